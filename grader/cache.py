@@ -1,0 +1,100 @@
+"""Keeps evidence and findings under a hash of all that they depend on."""
+
+import hashlib
+import os
+import sys
+import zipfile
+import zlib
+from functools import cache
+from importlib.resources import files
+from io import BytesIO
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from grader.files import write_atomically
+from grader.judge.findings import Judgement
+from grader.run.trace import Incident, Trace
+
+TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"  # the standard mark of a cache folder
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def package_folders() -> list[Path]:
+    """Where the grader's parts are: inside one folder when installed, side by side in a checkout."""
+    parts = ("", ".reference", ".rubrics", ".fixtures", ".templates")
+    return [Path(str(files(f"grader{part}"))) for part in parts]
+
+
+@cache
+def grader_fingerprint() -> str:
+    """Changes with the grader's code, with Python, and with any installed package."""
+    code = hashlib.sha256()
+    for path in sorted({path for folder in package_folders()[:2] for path in folder.rglob("*.py")}):
+        code.update(path.read_bytes())
+    installed = {
+        name
+        for entry in sys.path
+        if os.path.isdir(entry)
+        for name in os.listdir(entry)
+        if name.endswith(".dist-info")
+    }
+    return digest(code.hexdigest(), sys.version, sorted(installed))
+
+
+class Cache:
+    """With no folder, it keeps nothing. A damaged entry counts as a missing one."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.folder = folder
+        if folder:
+            write_atomically(folder / "CACHEDIR.TAG", TAG)
+
+    def judgement(self, key: str) -> Judgement | None:
+        try:
+            return Judgement.model_validate_json(self._read(f"{key}.json"))
+        except ValueError:
+            return None
+
+    def keep_judgement(self, key: str, judgement: Judgement) -> None:
+        if self.folder:
+            write_atomically(self.folder / f"{key}.json", judgement.model_dump_json())
+
+    def has_trace(self, key: str) -> bool:
+        return bool(self.folder and (self.folder / f"{key}.zip").is_file())
+
+    def trace(self, key: str) -> Trace | None:
+        try:
+            with zipfile.ZipFile(BytesIO(self._read(f"{key}.zip"))) as archive:
+                incidents = _incidents().validate_json(archive.read("incidents"))
+                return Trace(
+                    tuple((int(name), archive.read(name)) for name in archive.namelist()[1:]),
+                    incidents,
+                )
+        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError):
+            return None
+
+    def keep_trace(self, key: str, trace: Trace) -> None:
+        if self.folder:
+            with zipfile.ZipFile(
+                buffer := BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1
+            ) as archive:
+                archive.writestr("incidents", _incidents().dump_json(trace.incidents))
+                for zeros, (first_cell, stream) in enumerate(trace.streams):
+                    archive.writestr("0" * zeros + str(first_cell), stream)  # names must differ
+            write_atomically(self.folder / f"{key}.zip", buffer.getvalue())
+
+    def _read(self, name: str) -> bytes:
+        return (
+            (self.folder / name).read_bytes()
+            if self.folder and (self.folder / name).is_file()
+            else b""
+        )
+
+
+@cache
+def _incidents() -> TypeAdapter[tuple[Incident, ...]]:
+    return TypeAdapter(tuple[Incident, ...])

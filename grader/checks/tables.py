@@ -1,0 +1,252 @@
+"""Checks of a table over the alphabet, and of a picture of one."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from grader.checks.alignment import Array, aligned
+from grader.checks.base import Check, Facts, Mistake, show_number, show_token
+from grader.checks.drawing import draw_table
+from grader.checks.symbols import Labels
+from grader.checks.view import View
+from grader.checks.work import Swaps, Work
+from grader.judge.findings import Figure
+from grader.run.evidence import Grid, Observation
+
+Expected = tuple[Labels, Array]
+FEWEST_ENTRIES = 0.1  # the share of cells that a keyed table must fill
+MAX_OWN = 40
+MAX_REPEATS = 6
+LEAST_CORRELATION = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Check):
+    """Compared in the student's own order of tokens, whatever holds it."""
+
+    _: KW_ONLY
+    labels: Callable[[Work], Labels]
+    whole: bool = False  # counts: matched exactly, and a missing entry is zero
+    # Other ways to keep the same table, each as the function that undoes it, such as np.exp.
+    kept_as: Sequence[Callable[[Array], Array]] = ()
+    wrap: Callable[[Array], Any] = np.asarray  # to what the reference computes with
+    siblings: Sequence[tuple[Hashable, ...]] = ()  # the arguments of the same table on other data
+
+    implied: ClassVar[bool] = True
+
+    def expected(self, work: Work) -> Expected:
+        return work(self.labels), np.asarray(work(self.step, *self.args), dtype=np.float64)
+
+    def find(self, expected: Expected, view: View) -> list[Observation]:
+        return [
+            each
+            for grid, places in _tables(view)
+            if self._match(grid, expected, view) is not None
+            for each in places
+        ]
+
+    def is_telling(self, expected: Expected) -> bool:
+        return True
+
+    def may_be_accused(self, observation: Observation, view: View) -> bool:
+        return True
+
+    def as_own(
+        self, view: View, work: Work, args: tuple[Hashable, ...] | None = None
+    ) -> Iterable[Mistake]:
+        def read(observation: Observation, run: View) -> Swaps | None:
+            table = self._closest(
+                observation, self.expected(run.work.given(work.swaps if run is view else {})), run
+            )
+            if table is None:
+                return None
+            return {(self.step, *(args or self.args)): lambda *_: self.wrap(np.nan_to_num(table))}
+
+        for _, places in _tables(view)[-MAX_OWN:]:
+            yield from Mistake.read_off(None, places[0], view, read)
+
+    def repeats(self, mistake: Mistake, view: View) -> Iterable[Mistake]:
+        right = self.expected(view.work)
+        for args in self.siblings:
+            others = [
+                other
+                for other in self.as_own(view, view.work, args)
+                if other.source
+                and mistake.source
+                and other.source.value is not mistake.source.value
+                and self._resembles(other.source, mistake.source, right, view)
+            ]
+            yield from others[-MAX_REPEATS:]
+
+    def distance(self, observation: Observation, expected: Expected, view: View) -> float | None:
+        table, right = self._closest(observation, expected, view), expected[1]
+        if table is None or not np.isfinite(table := np.nan_to_num(table, posinf=np.inf)).all():
+            return None
+        same_sort = (
+            (table == table.round()).all() if self.whole else table.max() <= 2 * np.nanmax(right)
+        )
+        if not same_sort or table.min() < 0 or _correlation(table, right) < LEAST_CORRELATION:
+            return None
+        return float(np.abs(table - right).sum() / np.abs(right).sum())
+
+    def facts(self, observation: Observation | None, expected: Expected, view: View) -> Facts:
+        labels, right = expected
+        facts = {
+            "side": str(len(labels)),
+            "cells": f"{right.size:,}",
+            "right_total": show_number(float(np.nansum(right)), 2),
+        }
+        table = self._closest(observation, expected, view) if observation else None
+        if table is None:
+            return facts
+        cell = np.unravel_index(np.nan_to_num(np.abs(table - right)).argmax(), right.shape)
+        sums = np.nansum(table, axis=-1)
+        return facts | {
+            "row": show_token(labels[cell[0]]),
+            "column": show_token(labels[cell[-1]]),
+            "your_entry": show_number(float(table[cell])),
+            "right_entry": show_number(float(right[cell])),
+            "mirrored_entry": show_number(float(right[cell[::-1]])),
+            "wrong_cells": f"{self._differs(table, right, view).sum():,}",
+            "total": show_number(float(sums.sum()), 2),
+            "smallest_entry": show_number(float(np.nan_to_num(table).min())),
+            "smallest_row_sum": show_number(float(sums.min().round(6)), 2),
+            "largest_row_sum": show_number(float(sums.max().round(6)), 2),
+        }
+
+    def figure(self, observation: Observation, expected: Expected, view: View) -> Figure | None:
+        table = self._closest(observation, expected, view)
+        return (
+            None
+            if table is None
+            else draw_table(expected[0], table, self._differs(table, expected[1], view))
+        )
+
+    def _readings(self, grid: Grid, labels: Labels, view: View) -> list[Array]:
+        def read() -> list[Array]:
+            tables = aligned(grid, labels, view)
+            tables = [*tables, *(undo(table) for undo in self.kept_as for table in tables)]
+            if self.whole:
+                return [np.nan_to_num(table) for table in tables]
+            return [table for table in tables if np.isfinite(table).mean() >= FEWEST_ENTRIES]
+
+        return view.keep((id(grid), labels, self.whole, tuple(self.kept_as)), read)
+
+    def _differs(self, table: Any, right: Any, view: View) -> Any:
+        margin = (
+            0.25
+            if self.whole
+            else view.overrides.get(self.id, view.tolerances.table) * abs(right) + 1e-12
+        )
+        return abs(table - right) > margin  # false where either has no entry
+
+    def _match(self, grid: Grid, expected: Expected, view: View) -> Array | None:
+        labels, right = expected
+        if len(grid.shape) != right.ndim:
+            return None
+        peak = view.keep(
+            ("peak", right.ctypes.data), lambda: (right, int(np.nan_to_num(right).argmax()))
+        )[1]
+        for table in self._readings(grid, labels, view):
+            # One cell rules out nearly every table.
+            if (
+                not self._differs(table.item(peak), right.item(peak), view)
+                and not self._differs(table, right, view).any()
+            ):
+                return table
+        return None
+
+    def _closest(self, observation: Observation, expected: Expected, view: View) -> Array | None:
+        grid = observation.value
+        if not isinstance(grid, Grid) or len(grid.shape) != expected[1].ndim:
+            return None
+        if (match := self._match(grid, expected, view)) is not None:
+            return match
+        tables = [
+            np.nan_to_num(table) if self.whole else table
+            for table in aligned(grid, expected[0], view)
+        ]
+        if len(tables) < 2:
+            return next(iter(tables), None)
+        return max(tables, key=lambda table: _correlation(table, expected[1]))
+
+    def _resembles(
+        self, first: Observation, second: Observation, right: Expected, view: View
+    ) -> bool:
+        one, other = (self._closest(each, right, view) for each in (first, second))
+        return (
+            one is not None
+            and other is not None
+            and 0.4 < np.nansum(one) / np.nansum(other) < 2.5
+            and _correlation(one, other) > 0.9
+        )
+
+
+def _tables(view: View) -> list[tuple[Grid, list[Observation]]]:
+    return [(grid, places) for grid, places in view.seen(Grid) if not grid.picture]
+
+
+def _correlation(table: Array, right: Array) -> float:
+    """The better of the table's and its transpose's, on a scale that tames the largest cells."""
+    mine, theirs = (
+        np.sqrt(np.abs(np.nan_to_num(each, posinf=0, neginf=0))) for each in (table, right)
+    )
+    mine, theirs = mine - mine.mean(), theirs - theirs.mean()
+    scale = np.sqrt((mine**2).sum() * (theirs**2).sum())
+    return float(max((mine * theirs).sum(), (mine.T * theirs).sum()) / scale) if scale > 0 else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Picture(Check):
+    """A picture of any of the step's tables: in any order, on any scale, clipped or cropped."""
+
+    def find(self, expected: Sequence[Any], view: View) -> list[Observation]:
+        tables = [
+            np.sort(np.nan_to_num(np.asarray(each, dtype=np.float64)), axis=None)
+            for each in expected
+        ]
+        return [
+            each
+            for grid, places in view.seen(Grid)
+            if grid.picture and any(_shows(grid, table) for table in tables)
+            for each in places
+        ]
+
+    def is_written_out(self, observation: Observation, view: View) -> bool:
+        return True  # what fits both texts, such as a diagonal, is a picture of neither
+
+
+def _shows(grid: Grid, table: Array) -> bool:
+    shades = np.sort(
+        np.nan_to_num(grid.values, nan=-np.inf, posinf=-np.inf, neginf=-np.inf), axis=None
+    )
+    if shades[0] == shades[-1]:
+        return False
+    if shades.size == table.size:
+        # Whatever the scale and the order, equal entries get equal shades.
+        ties = np.isclose(table[1:], table[:-1], rtol=1e-9, atol=0)
+        falling = np.sort(
+            np.nan_to_num(-grid.values, nan=-np.inf, posinf=-np.inf, neginf=-np.inf), axis=None
+        )
+        return bool(ties.any()) and any(
+            np.isclose(each[1:], each[:-1], rtol=1e-5, atol=0)[ties].all()
+            for each in (shades, falling)
+        )
+    levels = np.unique(shades[np.isfinite(shades)])
+    scales: list[Array] = [
+        table,
+        np.log1p(table),
+        np.log(table),
+        np.log10(table + 1),
+        np.log2(table + 1),
+        np.sqrt(table),
+    ]
+    for scale in scales:
+        nearest = scale[
+            np.searchsorted(scale, levels - 1e-5 * abs(levels)).clip(max=table.size - 1)
+        ]
+        if len(levels) > 8 and np.allclose(nearest, levels, rtol=2e-5, atol=0):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""A whole class: roster, overrides, gradebook and the overview page."""

@@ -1,0 +1,141 @@
+"""The people in a roster or a gradebook, and which hand-in is whose."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.classroom.spreadsheet import Sheet, fold, read_sheet
+from grader.intake.hand_ins import HandIn
+from grader.intake.naming import Student
+
+# In the order in which they are tried.
+ID_COLUMNS = (
+    *("id", "identifier", "username", "userid", "orgdefinedid", "sid", "studentid", "sisuserid"),
+    *("sisloginid", "loginid", "login", "netid", "idnumber", "studentnumber", "email"),
+    *("emailaddress", "emailadresse", "adressedecourriel", "direcciondecorreo", "submission"),
+)
+NAME_COLUMNS = (
+    "student",
+    "name",
+    "fullname",
+    "studentname",
+    "vollstandigername",
+    "nomcomplet",
+    "nombrecompleto",
+)
+FIRST_NAME, LAST_NAME = (
+    ("firstname", "givenname", "first", "vorname"),
+    ("lastname", "surname", "familyname", "last", "nachname"),
+)
+NOT_PEOPLE = ("pointspossible", "studenttest", "teststudent")  # rows that Canvas adds
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    name: str
+    ids: dict[str, str]  # by column
+    line: int
+
+    @property
+    def student(self) -> Student:
+        return Student(name=self.name, ids=tuple(dict.fromkeys(self.ids.values())))
+
+
+def read_people(path: Path) -> tuple[Sheet, list[Person]]:
+    known = {*ID_COLUMNS, *NAME_COLUMNS, *LAST_NAME}
+    sheet = read_sheet(
+        path, lambda header: bool(header & known), "a column such as Name, ID, Username or Email"
+    )
+    columns = {name: at for name in ID_COLUMNS if (at := sheet.column(name)) is not None}
+    split = [at for names in (FIRST_NAME, LAST_NAME) if (at := sheet.column(*names)) is not None]
+    whole = sheet.column(*NAME_COLUMNS)
+    people = []
+    for line, row in sheet.rows:
+        if any(cell.strip() for cell in row[len(sheet.header) :]):
+            raise sheet.error(
+                line,
+                f"This row has more cells than the header. Put quotes around a cell that holds '{sheet.delimiter}'.",
+            )
+        ids = {column: row[at].strip() for column, at in columns.items() if row[at].strip()}
+        for value in ids.values():
+            if re.fullmatch(r"\d[.,]\d+E\+\d+", value, re.I):
+                raise sheet.error(
+                    line, f"A spreadsheet has rounded the id {value}. Export the file again."
+                )
+        name = " ".join(
+            " ".join(
+                row[at] for at in (split if len(split) == 2 or whole is None else [whole])
+            ).split()
+        )
+        if (name or ids) and fold(name) not in NOT_PEOPLE:
+            people.append(Person(name or next(iter(ids.values())), ids, line))
+    return sheet, people
+
+
+def id_key(text: str) -> str:
+    """The same for `#0042`, `42.0` and `42`, and for `Participant 7` in any language."""
+    text = text.strip().lstrip("#'").casefold()
+    if number := re.fullmatch(r"0*(\d+)([.,]0+)?", text):
+        return number[1]
+    if participant := re.fullmatch(r"(?:particip|teilnehm|deelnem|partecip)\D*(\d+)", text):
+        return f"participant {participant[1]}"
+    return unicodedata.normalize("NFC", text)
+
+
+def name_keys(name: str) -> set[str]:
+    """The same for `Ada Lovelace`, `Lovelace, Ada` and Canvas's `lovelaceada`."""
+    words = [folded for word in re.split(r"[\s,_]+", name) if (folded := fold(word))]
+    return {"".join(words[at:] + words[:at]) for at in range(len(words))}
+
+
+def match(people: list[Person], hand_ins: list[HandIn]) -> dict[Person, HandIn]:
+    """By ids first, then by name. Whatever fits two people, or two hand-ins, matches nobody."""
+    authors = {
+        (at, student): hand_in
+        for at, hand_in in enumerate(hand_ins)
+        for student in hand_in.students or (Student(name=hand_in.id, ids=(hand_in.id,)),)
+    }
+    matched: dict[Person, HandIn] = {}
+
+    def pair(
+        of_person: Callable[[Person], Iterable[str]], of_student: Callable[[Student], Iterable[str]]
+    ) -> None:
+        by_key = defaultdict(set)
+        for author in authors:
+            for key in of_student(author[1]):
+                by_key[key].add(author)
+        fits = {
+            person: {author for key in of_person(person) for author in by_key.get(key, ())}
+            for person in people
+            if person not in matched
+        }
+        claims = defaultdict(list)
+        for person, found in fits.items():
+            for author in found:
+                claims[author].append(person)
+        for author, claimants in claims.items():
+            # The same row twice is one person.
+            if len({each.student for each in claimants}) == 1 and len(fits[claimants[0]]) == 1:
+                matched.update(dict.fromkeys(claimants, authors.pop(author)))
+
+    for column in ID_COLUMNS:
+
+        def keys(person: Person, column: str = column) -> list[str]:
+            value = person.ids.get(column)
+            return [id_key(value), id_key(value.partition("@")[0])] if value else []
+
+        pair(keys, lambda student: map(id_key, student.ids))
+    # Where the platform's ids are in the sheet, one that is not there is not a namesake's.
+    ids_work = any(hand_in.students for hand_in in matched.values())
+    pair(
+        lambda person: name_keys(person.name),
+        lambda student: (
+            ()
+            if ids_work and student.ids and student.ids != (student.name,)
+            else name_keys(student.name)
+        ),
+    )
+    return matched

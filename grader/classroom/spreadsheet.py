@@ -1,0 +1,98 @@
+"""CSV files as spreadsheets save them, and as they are safe to open."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.errors import UsageError
+from grader.files import decode, printable
+
+MAX_BYTES = 20_000_000
+HEADER_WITHIN = 20  # rows
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    header: list[str]
+    rows: list[tuple[int, list[str]]]  # each with its line, and at least as wide as the header
+    delimiter: str
+    has_bom: bool
+
+    def column(self, *names: str) -> int | None:
+        folded = [fold(name) for name in self.header]
+        return next((folded.index(name) for name in names if name in folded), None)
+
+    def error(self, line: int, problem: str) -> UsageError:
+        return UsageError(f"{self.path}, line {line}: {problem}")
+
+
+def fold(text: str) -> str:
+    """Letters and digits alone, without case or accents."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+
+
+def read_sheet(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Sheet:
+    """The delimiter is whichever gives a header. Title rows and empty rows are passed over."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB.")
+        data = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise UsageError(f"{path} is a workbook. Save it as CSV.")
+    text = decode(data).rstrip("\x1a")
+    sheets = []
+    for delimiter in ",;\t|":
+        reader = csv.reader(
+            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != "\t"
+        )
+        try:
+            rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row))]
+        except csv.Error:
+            continue
+        headers = [
+            at for at, (_, row) in enumerate(rows[:HEADER_WITHIN]) if is_header(set(map(fold, row)))
+        ]
+        if headers:
+            at = max(headers, key=lambda each: sum(map(bool, rows[each][1])))
+            header = rows[at][1]
+            body = [
+                (line, row + [""] * (len(header) - len(row)))
+                for line, row in rows[at + 1 :]
+                if row != header
+            ]
+            sheets.append(Sheet(path, header, body, delimiter, data.startswith(b"\xef\xbb\xbf")))
+    if not sheets:
+        raise UsageError(f"{path} has no header row with {wanted}.")
+    return max(sheets, key=lambda sheet: len(sheet.header))
+
+
+def read_number(text: str) -> float | None:
+    """Points, with a decimal point or a decimal comma. None if that is not what this is."""
+    text = unicodedata.normalize("NFKC", text).strip().lstrip("'")
+    return (
+        float(text.replace(",", ".")) if re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)", text) else None
+    )
+
+
+def as_csv(rows: Iterable[Sequence[str]], delimiter: str = ",", quote_all: bool = False) -> str:
+    buffer = io.StringIO()
+    csv.writer(
+        buffer, delimiter=delimiter, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL
+    ).writerows(rows)
+    return buffer.getvalue()
+
+
+def safe_csv(rows: Iterable[Sequence[str]]) -> str:
+    """No cell is taken for a formula, and the BOM makes Excel read it as UTF-8."""
+    # Excel splits at semicolons in many countries, which would start a new cell mid-text.
+    formula = re.compile(r"(^|[;\t])(\s*[=+\-@])")
+    return "\ufeff" + as_csv(
+        [formula.sub(r"\1'\2", printable(cell)) for cell in row] for row in rows
+    )

@@ -1,0 +1,87 @@
+"""The class as CSV: `grades.csv` by student, and `inputs.csv` by file."""
+
+from collections.abc import Iterator
+
+from grader.classroom.overview import Overview
+from grader.classroom.spreadsheet import safe_csv
+from grader.intake.hand_ins import Intake
+from grader.intake.naming import Student
+from grader.report.view import points
+from grader.rubric import Rubric
+
+
+def grades_csv(overview: Overview, rubric: Rubric) -> str:
+    def rows() -> Iterator[list[str]]:
+        blank, most = [""] * len(rubric.checks), points(overview.max_score)
+        yield [
+            "submission",
+            "name",
+            "student_id",
+            "status",
+            "score",
+            "max_score",
+            *rubric.checks,
+            "late",
+            "notes",
+        ]
+        for row in overview.rows:
+            status = (
+                "graded"
+                if row.score is not None
+                else "unreadable"
+                if "unreadable" in row.flags
+                else "grader fault"
+            )
+            scores = [points(score) for score in row.scores] or blank
+            for student in row.students or (Student(name=row.id),):
+                yield [
+                    row.id,
+                    student.name,
+                    next(iter(student.ids), ""),
+                    status,
+                    points(row.score),
+                    most,
+                    *scores,
+                    "yes" * row.late,
+                    "; ".join(row.remarks),
+                ]
+        for student in overview.absent:
+            yield [
+                "",
+                student.name,
+                next(iter(student.ids), ""),
+                "no submission",
+                "",
+                most,
+                *blank,
+                "",
+                "",
+            ]
+
+    return safe_csv(rows())
+
+
+def inputs_csv(overview: Overview, intake: Intake) -> str:
+    def rows() -> Iterator[list[str]]:
+        yield ["file", "fate", "submission"]
+        by_id = {row.id: row for row in overview.rows}
+        for hand_in in intake.hand_ins:
+            row = by_id[hand_in.id]
+            fate = (
+                "unreadable"
+                if "unreadable" in row.flags
+                else "grader fault"
+                if row.refusal
+                else "graded"
+            )
+            chosen = [entry for entry in hand_in.entries if "/".join(entry.parts) == row.file]
+            for entry in hand_in.entries:
+                yield [
+                    entry.label,
+                    fate if entry in chosen or not chosen else "beside the graded notebook",
+                    row.id,
+                ]
+            yield from ([label, "superseded", row.id] for label in hand_in.superseded)
+        yield from ([label, "not a submission", ""] for label in intake.ignored)
+
+    return safe_csv(rows())

@@ -1,0 +1,86 @@
+"""What both commands share: safe printing, and how they end."""
+
+import argparse
+import gc
+import io
+import os
+import re
+import secrets
+import signal
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn, TextIO
+
+from grader import __version__
+from grader.errors import GraderError
+
+INTERRUPTED = 130
+# What a CI runner would take for an order: `::name::` at a line's start, `##[name]` anywhere.
+WORKFLOW_COMMAND = re.compile(r"^(\s*:)(?=:)|(##)(?=\w*\[)", re.M)
+
+
+def new_parser(
+    program: str, description: str, epilog: str | None = None
+) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(program, description=description, epilog=epilog)
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    return parser
+
+
+def add_assignment_options(parser: argparse.ArgumentParser, corpus: bool = True) -> None:
+    parser.add_argument(
+        "--rubric", metavar="FILE", help="a rubric file, or the name of a built-in one"
+    )
+    if corpus:
+        parser.add_argument(
+            "--corpus",
+            metavar="FILE",
+            type=Path,
+            help="the text (default: a verified copy, else the stand-in)",
+        )
+
+
+def add_trust_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--trust", action="store_true", help="run notebooks even where they cannot be isolated"
+    )
+
+
+def say(text: str, stream: TextIO | None = None) -> None:
+    """Print text that may hold a student's, so that neither a terminal nor a CI runner obeys it."""
+    from grader.files import printable
+
+    text = WORKFLOW_COMMAND.sub(lambda found: f"{found[0]} ", printable(text.rstrip("\n")))
+    if os.environ.get("GITHUB_ACTIONS"):
+        token = secrets.token_hex(16)
+        text = f"::stop-commands::{token}\n{text}\n::{token}::"
+    print(text, file=stream, flush=True)
+
+
+def run_command(command: Callable[[], int]) -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(100_000)  # the collector would spend a fifth of the start-up on imports
+    try:
+        status = command()
+    except KeyboardInterrupt:
+        say("Stopped. The same command goes on from here.", sys.stderr)
+        status = INTERRUPTED
+    except BrokenPipeError:
+        status = 0
+    except GraderError as error:
+        say(f"Error: {error}", sys.stderr)
+        status = error.exit_status
+    except OSError as error:
+        say(f"Error: {error}", sys.stderr)
+        status = 2 if error.filename else 3
+    except Exception:
+        say(f"{traceback.format_exc()}This is a fault of the grader.", sys.stderr)
+        status = 3
+    os._exit(
+        status
+    )  # all is written and flushed, and unloading torch would take a third of a second

@@ -1,0 +1,118 @@
+"""Finds the text to grade on. Grading itself never uses the network."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from grader.errors import GraderError, UsageError
+from grader.files import write_atomically
+from grader.rubric import TextSource
+
+MAX_BYTES = 50_000_000
+MIN_CHARACTERS = 1000
+MAX_ALPHABET = 500
+
+
+@dataclass(frozen=True)
+class Corpus:
+    text: str
+    sha256: str
+    stand_in: bool = False
+
+
+def cache_folder() -> Path:
+    return user_cache_path("notebook-grader")
+
+
+def read_corpus(path: Path) -> Corpus:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UsageError(f"The text {path} is over the limit of {MAX_BYTES // 10**6} MB.")
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError(f"The text {path} is not UTF-8. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise UsageError(f"Cannot read the text {path}: {error.strerror}.") from None
+    if "\0" in text:
+        raise UsageError(
+            f"The text {path} holds NUL bytes, as UTF-16 does. Save it again as UTF-8."
+        )
+    return _corpus(text)
+
+
+def find_corpus(
+    source: TextSource,
+    given: Path | None,
+    folders: Iterable[Path],
+    build_stand_in: Callable[[], str],
+) -> Corpus:
+    """The given text, else a verified copy in one of the folders or the cache, else the stand-in."""
+    if given:
+        corpus = read_corpus(given)
+        if len(corpus.text) < MIN_CHARACTERS:
+            raise UsageError(f"The text {given} has fewer than {MIN_CHARACTERS:,} characters.")
+        if corpus.sha256 != source.sha256 and len(set(corpus.text)) > MAX_ALPHABET:
+            raise UsageError(f"The text {given} has more than {MAX_ALPHABET} distinct characters.")
+        return Corpus(corpus.text, corpus.sha256, corpus.sha256 == source.stand_in_sha256)
+    nearby = [
+        path
+        for folder in folders
+        for path in (folder / source.name, *islice(folder.glob("*.txt"), 10))
+    ]
+    for path in (*nearby, _cached(source.sha256)):
+        if copy := _verified(path, source.sha256):
+            return copy
+    if not source.stand_in_sha256:
+        fetch = ", or run `grade-admin fetch` with this rubric" if source.url else ""
+        raise UsageError(f"This rubric needs the text {source.name}. Pass it with --corpus{fetch}.")
+    cached = _cached(source.stand_in_sha256)
+    if not (stand_in := _verified(cached, source.stand_in_sha256)):
+        stand_in = _corpus(build_stand_in())
+        if stand_in.sha256 != source.stand_in_sha256:
+            raise GraderError("The stand-in text does not match the rubric's stand_in_sha256.")
+        try:
+            write_atomically(cached, stand_in.text)
+        except OSError:
+            pass  # without a cache it is built each time
+    return Corpus(stand_in.text, stand_in.sha256, stand_in=True)
+
+
+def fetch_corpus(source: TextSource, url: str | None = None) -> Path:
+    """Download the course text into the cache, if its hash is the rubric's."""
+    import requests
+
+    address = url or source.url
+    if not (address and source.sha256):
+        raise UsageError("The rubric gives no text.url and text.sha256 to fetch and verify.")
+    try:
+        with requests.get(address, timeout=30, stream=True) as response:
+            response.raise_for_status()
+            data = b"".join(islice(response.iter_content(10**5), MAX_BYTES // 10**5))
+    except requests.RequestException as error:
+        raise GraderError(f"Cannot download {address}: {error}") from None
+    if (found := hashlib.sha256(data).hexdigest()) != source.sha256:
+        raise GraderError(
+            f"{address} is not the course text: its SHA-256 is {found}, not {source.sha256}. Nothing was saved."
+        )
+    write_atomically(_cached(source.sha256), data)
+    return _cached(source.sha256)
+
+
+def _corpus(text: str) -> Corpus:
+    return Corpus(text, hashlib.sha256(text.encode()).hexdigest())
+
+
+def _cached(sha256: str | None) -> Path:
+    return cache_folder() / f"{sha256}.txt"
+
+
+def _verified(path: Path, sha256: str | None) -> Corpus | None:
+    try:
+        corpus = read_corpus(path) if path.is_file() else None
+    except UsageError:
+        return None
+    return corpus if corpus and corpus.sha256 == sha256 else None

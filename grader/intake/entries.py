@@ -1,0 +1,188 @@
+"""Folders and zip files as flat lists of files that are read on demand. Nothing is unpacked."""
+
+import io
+import os
+import re
+import stat
+import unicodedata
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+MAX_MEMBERS = 100_000
+LITTER = re.compile(
+    r"\..*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|venv|node_modules|.*\.egg-info", re.I
+)
+NOTEBOOK_SUFFIX = re.compile(r"(\.ipynb( ?\(\d+\))?)+(\.txt|\.json)?$", re.I)
+OTHER_WORK = (
+    ".pdf",
+    ".html",
+    ".htm",
+    ".doc",
+    ".docx",
+    ".r",
+    ".rmd",
+    ".rar",
+    ".7z",
+    ".gz",
+    ".tgz",
+    ".tar",
+    ".url",
+    ".webloc",
+)
+
+
+class Unreadable(Exception):
+    """Why a submission cannot be graded: a key of the rubric's messages, and its facts."""
+
+    def __init__(self, message: str, **facts: str) -> None:
+        super().__init__(message)
+        self.message, self.facts = message, facts
+
+
+@dataclass(frozen=True)
+class Entry:
+    parts: tuple[str, ...]  # its path within the folder or hand-in at hand
+    label: str  # its whole path, as the instructor knows it
+    size: int
+    load: Callable[[], bytes]
+
+    @property
+    def name(self) -> str:
+        return self.parts[-1]
+
+    @property
+    def suffix(self) -> str:
+        return os.path.splitext(self.name)[1].lower().strip()
+
+    @property
+    def stem(self) -> str:
+        bare = NOTEBOOK_SUFFIX.sub("", self.name.strip())
+        return bare if bare != self.name.strip() else os.path.splitext(self.name)[0]
+
+    @property
+    def is_zip(self) -> bool:
+        return self.suffix == ".zip"
+
+    def is_notebook(self, limit: int) -> bool:
+        if NOTEBOOK_SUFFIX.search(self.name.strip()):
+            return True
+        if self.suffix not in (".json", ".txt", "") or self.size > limit:
+            return False
+        try:
+            return bool(
+                re.match(
+                    rb'\W{0,8}\{\s*"(cells|nbformat\w*|worksheets|metadata)"',
+                    self.read(limit)[:200].replace(b"\0", b""),
+                )
+            )
+        except Unreadable:
+            return False
+
+    def read(self, limit: int) -> bytes:
+        if self.size > limit:
+            raise Unreadable("too_large", file=self.name, limit=megabytes(limit))
+        try:
+            return self.load()
+        except Exception as error:  # zipfile raises nearly anything on a damaged archive
+            raise Unreadable("damaged", file=self.name, detail=str(error)[:200]) from None
+
+    def at(self, *parts: str) -> "Entry":
+        return replace(self, parts=parts)
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e9:g} GB" if size >= 1e9 else f"{size / 1e6:.4g} MB"
+
+
+def file_entry(path: Path, parts: tuple[str, ...] = ()) -> Entry:
+    regular = path.is_file()
+    load = path.read_bytes if regular else partial(_refuse, "it is not a regular file")
+    return Entry(
+        _normal(parts or (path.name,)), str(path), path.stat().st_size if regular else 0, load
+    )
+
+
+def folder_entries(folder: Path, skipped: Path | None = None) -> Iterator[Entry]:
+    for root, folders, names in os.walk(folder):
+        here = Path(root)
+        # What an earlier run wrote here is no one's hand-in.
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not LITTER.fullmatch(name)
+            and (here / name).resolve() != skipped
+            and not (here / name / ".cache" / "CACHEDIR.TAG").exists()
+        )
+        for name in sorted(names):
+            path = here / name
+            if LITTER.fullmatch(name):
+                continue
+            entry = file_entry(path, path.relative_to(folder).parts)
+            if (
+                path.is_symlink()
+                and here != folder
+                and not path.resolve().is_relative_to(here.resolve())
+            ):
+                # In a student's own folder, such as a cloned repository, it could name any file.
+                entry = replace(
+                    entry, size=0, load=partial(_refuse, "it is a link to another place")
+                )
+            yield entry
+
+
+def zip_entries(source: Path | Entry, limit: int) -> list[Entry]:
+    label, name = (
+        (str(source), source.name) if isinstance(source, Path) else (source.label, source.name)
+    )
+    file = source if isinstance(source, Path) else io.BytesIO(source.read(limit))
+    try:
+        archive = zipfile.ZipFile(file)
+    except Exception as error:
+        raise Unreadable("damaged", file=name, detail=str(error)[:200]) from None
+    if len(archive.infolist()) > MAX_MEMBERS:
+        raise Unreadable("too_large", file=name, limit=f"{MAX_MEMBERS:,} files")
+    entries = []
+    for info in archive.infolist():
+        path = _member_name(info)
+        parts = tuple(part for part in re.split(r"[/\\]", path) if part not in ("", "."))
+        is_link = stat.S_ISLNK(info.external_attr >> 16)
+        # `..` counts as litter, so no member climbs out.
+        if parts and not (
+            path.endswith(("/", "\\")) or is_link or any(map(LITTER.fullmatch, parts))
+        ):
+            entries.append(
+                Entry(
+                    _normal(parts),
+                    f"{label}/{'/'.join(parts)}",
+                    info.file_size,
+                    partial(_read_member, archive, info),
+                )
+            )
+    return sorted(entries, key=lambda entry: entry.parts)
+
+
+def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    # zipfile expands the other methods without a bound.
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        _refuse("it is not compressed in the usual way (deflate)")
+    with archive.open(info) as member:
+        return member.read(info.file_size + 1)  # bounded, whatever the header claims
+
+
+def _member_name(info: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 names without the flag that says so."""
+    try:
+        return info.filename if info.flag_bits & 0x800 else info.filename.encode("cp437").decode()
+    except UnicodeError:
+        return info.filename
+
+
+def _normal(parts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(unicodedata.normalize("NFC", part) for part in parts)
+
+
+def _refuse(reason: str) -> bytes:
+    raise OSError(reason)

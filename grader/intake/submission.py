@@ -1,0 +1,185 @@
+"""Opens a hand-in: chooses its notebook, and gathers the files that the notebook may use."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from grader.files import one_line
+from grader.intake.entries import OTHER_WORK, Entry, Unreadable, file_entry, megabytes, zip_entries
+from grader.intake.hand_ins import DRAFT_WORDS, MAX_NESTING, HandIn
+from grader.intake.notebook import Notebook, is_export, read_notebook
+from grader.rubric import Limits, TextSource
+
+MAX_FILES = 5000
+MAX_CANDIDATES = 30
+SMALLEST_COPY = 10_000  # a text file of this size may be a copy of the course text
+# In order of weight, what speaks for one notebook over another. Each is a message of the rubric.
+REASONS = (
+    "chosen_readable",
+    "chosen_notebook",
+    "chosen_reads_text",
+    "chosen_final",
+    "chosen_not_draft",
+    "chosen_longest",
+)
+
+
+@dataclass(frozen=True)
+class Choice:
+    reason: str
+    others: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Submission:
+    file: str
+    notebook: Notebook
+    files: dict[tuple[str, ...], bytes | None]  # None stands for the course text
+    choice: Choice | None = None
+
+    @property
+    def source(self) -> str:
+        modules = [
+            content for path, content in self.files.items() if content and path[-1].endswith(".py")
+        ]
+        return "\n".join(
+            [*self.notebook.cells, *(module.decode(errors="replace") for module in modules)]
+        )
+
+    @cached_property
+    def sha256(self) -> str:
+        """Of all that a run depends on. Saved outputs and markdown are not in it."""
+        return hashlib.sha256(
+            ascii((self.notebook.cells, sorted(self.files.items()))).encode()
+        ).hexdigest()
+
+
+def open_submission(hand_in: HandIn, text: TextSource, limits: Limits) -> Submission:
+    entries = _unpacked(hand_in, limits)
+    notebooks = [entry for entry in entries if entry.is_notebook(limits.upload)]
+    scripts = [entry for entry in entries if entry.suffix == ".py"]
+    exports = [entry for entry in scripts if _is_export(entry, limits)]
+    named_alone = entries if len(entries) == 1 and entries[0] is hand_in.entries[0] else []
+    other_work = [entry for entry in entries if entry.suffix in OTHER_WORK][:1]
+    candidates = ([*notebooks, *exports] or scripts or other_work or named_alone)[:MAX_CANDIDATES]
+    if not candidates:
+        raise Unreadable("no_notebook", file=Path(hand_in.label).name)
+
+    read = [(entry, _try_reading(entry, limits)) for entry in candidates]
+    ranked = sorted(
+        ((_merits(entry, notebook, text), entry, notebook) for entry, notebook in read),
+        key=lambda each: each[0],
+        reverse=True,
+    )
+    merits, chosen, notebook = ranked[0]
+    if isinstance(notebook, Unreadable):
+        raise notebook
+    choice = None
+    if len(ranked) > 1:
+        decisive = (
+            reason
+            for reason, ours, theirs in zip(REASONS, merits, ranked[1][0], strict=True)
+            if ours != theirs
+        )
+        choice = Choice(
+            next(decisive, "chosen_first"), tuple(_shown(entry) for _, entry, _ in ranked[1:])
+        )
+    rest = [entry for entry in entries if entry is not chosen and entry not in notebooks]
+    if hand_in.beside:
+        rest += _imported_modules(notebook, hand_in.beside, limits)
+    return Submission(
+        _shown(chosen), notebook, dict(_own_files(rest, chosen, text, limits)), choice
+    )
+
+
+def _shown(entry: Entry) -> str:
+    return one_line("/".join(entry.parts))
+
+
+def _unpacked(hand_in: HandIn, limits: Limits) -> list[Entry]:
+    entries = list(hand_in.entries)
+    for _ in range(MAX_NESTING):
+        # Beside a notebook, a zip is data or an old copy, and a damaged one costs nothing.
+        if any(entry.is_notebook(limits.upload) for entry in entries):
+            break
+        for archive in [entry for entry in entries if entry.is_zip]:
+            entries.remove(archive)
+            entries += [
+                member.at(*archive.parts[:-1], *member.parts)
+                for member in zip_entries(archive, limits.upload)
+            ]
+            if sum(entry.size for entry in entries) > limits.unpacked or len(entries) > MAX_FILES:
+                raise Unreadable(
+                    "too_large",
+                    file=archive.name,
+                    limit=f"{megabytes(limits.unpacked)} or {MAX_FILES:,} files when unpacked",
+                )
+    return entries
+
+
+def _is_export(entry: Entry, limits: Limits) -> bool:
+    with suppress(Unreadable):
+        return is_export(entry.read(limits.upload))
+    return False
+
+
+def _try_reading(entry: Entry, limits: Limits) -> Notebook | Unreadable:
+    try:
+        return read_notebook(entry.name, entry.read(limits.upload))
+    except Unreadable as refusal:
+        return refusal
+
+
+def _merits(entry: Entry, notebook: Notebook | Unreadable, text: TextSource) -> tuple[int, ...]:
+    code = "\n".join(notebook.cells) if isinstance(notebook, Notebook) else ""
+    path = _shown(entry).lower()
+    return (
+        isinstance(notebook, Notebook),
+        entry.suffix != ".py",
+        any(word.lower() in code.lower() for word in (".txt", text.name, *text.aliases)),
+        "final" in path,
+        not re.search(rf"(?<![a-z])({DRAFT_WORDS})(?![a-z])", path),
+        len(code),
+    )
+
+
+def _imported_modules(notebook: Notebook, folder: Path, limits: Limits) -> list[Entry]:
+    modules: dict[str, Entry] = {}
+    sources = ["\n".join(notebook.cells)]
+    for source in sources:
+        for name in re.findall(r"^\s*(?:import|from|%run) +(\w+)", source, re.M):
+            path = folder / f"{name}.py"
+            if name not in modules and path.is_file() and not path.is_symlink():
+                with suppress(Unreadable):
+                    sources.append(
+                        (entry := file_entry(path)).read(limits.upload).decode(errors="replace")
+                    )
+                    modules[name] = entry
+    return [entry for entry in modules.values() if not _is_export(entry, limits)]
+
+
+def _own_files(
+    entries: list[Entry], notebook: Entry, text: TextSource, limits: Limits
+) -> Iterator[tuple[tuple[str, ...], bytes | None]]:
+    """The files by their path from the notebook. Those above it are put beside it."""
+    room: int = limits.unpacked
+    for entry in sorted(entries, key=lambda each: (each.suffix != ".py", each.size))[:MAX_FILES]:
+        parts = entry.parts
+        for folder in notebook.parts[:-1]:
+            if len(parts) == 1 or parts[0] != folder:
+                break
+            parts = parts[1:]
+        name = entry.name.lower()
+        like_text = entry.suffix in (".txt", ".text", "") or (
+            entry.suffix in (".csv", ".dat") and any(alias in name for alias in text.aliases)
+        )
+        if name == text.name.lower() or (like_text and entry.size >= SMALLEST_COPY):
+            yield parts, None
+        else:
+            with suppress(Unreadable):
+                yield parts, entry.read(room)
+                room -= entry.size

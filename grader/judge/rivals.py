@@ -1,0 +1,255 @@
+"""Which wrong version of a value the student has, and whether their later results follow from it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from itertools import combinations
+from typing import Any
+
+from grader.checks import Check, Mistake, Table
+from grader.judge.sightings import Origin, Search, Sighting, World
+from grader.run.evidence import Observation
+
+MAX_COMBINED = 4
+
+
+class Standing(IntEnum):
+    """How well a rival explains the evidence, before counting what follows from it."""
+
+    FOLLOWED_ONLY = 0  # an observation with nothing to say for it but later results
+    PLAUSIBLE = 1
+    NAMED_BUT_SHARED = (
+        2  # a named mistake whose value is also a right one, such as the loss in bits
+    )
+    FROM_EARLIER_STEP = 3  # an earlier step's mistake, first made here
+    NAMED = 4
+
+
+@dataclass(frozen=True)
+class Rival:
+    mistakes: tuple[Mistake, ...]
+    sighting: Sighting
+    standing: Standing
+    support: int
+    distance: float = 0
+
+    @property
+    def rank(self) -> tuple[int, int, float]:
+        return self.support, self.standing, -self.distance
+
+
+@dataclass
+class Ledger:
+    """The mistakes charged so far, and what the evidence looks like in their light."""
+
+    search: Search
+    charged: dict[Mistake, Check] = field(default_factory=dict)
+    repeats: list[Mistake] = field(default_factory=list)
+    _claims: dict[Any, set[Check]] | None = None
+
+    def charge(self, check: Check, mistakes: tuple[Mistake, ...]) -> None:
+        for mistake in mistakes:
+            self.charged[mistake] = check
+            if mistake.source:
+                for repeat in check.repeats(mistake, self.search.main):
+                    self.charged[repeat] = check
+                    self.repeats.append(repeat)
+        self._claims = None
+
+    def worlds(self, check: Check) -> list[World]:
+        """A student may or may not make each earlier mistake again. The fewest come first."""
+        used = self._inputs(check)
+        relevant = [mistake for mistake in self.charged if used & set(mistake.swaps)]
+        made = [mistake for mistake in relevant if mistake not in self.repeats][:MAX_COMBINED]
+        worlds = [world for size in range(len(made) + 1) for world in combinations(made, size)]
+        return worlds + [
+            (*world, repeat) for repeat in relevant if repeat in self.repeats for world in worlds
+        ]
+
+    def is_claimed(self, observation: Observation, by_other_than: Check) -> bool:
+        """Whether this is the right value of something else."""
+        if self._claims is None:
+            self._claims = {}
+            assignment = self.search.assignment
+            for check in (*assignment.checks, *assignment.bystanders):
+                for world in self.worlds(check):
+                    for each, _ in self.search.matches(check, world):
+                        self._claims.setdefault(_identity(each), set()).add(check)
+        return bool(self._claims.get(_identity(observation), set()) - {by_other_than})
+
+    def followers(self, check: Check) -> list[Check]:
+        checks = list(self.search.assignment.checks)
+        return [
+            later
+            for later in checks[checks.index(check) + 1 :]
+            if check.key in self._inputs(later)
+            and later.is_telling(self.search.expected(later, ()))
+        ]
+
+    def is_followed(self, check: Check) -> bool:
+        """Whether the very next table is right, which settles that the right value was used."""
+        following = self.followers(check)[:1]
+        return any(isinstance(later, Table) and self._seen(later, ()) for later in following)
+
+    def support(self, check: Check, mistakes: World, against: World | None) -> int:
+        """How many later results follow from these mistakes, and not from those."""
+        count = 0
+        for later in self.followers(check):
+            seen = self._seen(later, mistakes)
+            if (
+                not seen and isinstance(later, Table) and against is not None
+            ):  # it may have a mistake of its own
+                seen = [
+                    each for own in later.mistakes for each in self._seen(later, (*mistakes, own))
+                ]
+                against_too = (
+                    [each for own in later.mistakes for each in self._seen(later, (*against, own))]
+                    if seen
+                    else []
+                )
+                seen = [each for each in seen if each not in against_too]
+            other = (
+                {_identity(each) for each in self._seen(later, against)}
+                if seen and against is not None
+                else set()
+            )
+            count += any(
+                _identity(each) not in other and not (mistakes and self.is_claimed(each, later))
+                for each in seen
+            )
+        return count
+
+    def rivals(self, check: Check, right_is_present: bool) -> Iterator[Rival]:
+        main = self.search.main
+        named = [*check.mistakes, *(check.infer(main) if check.infer else ())]
+        found = list(self._named(check, [(mistake,) for mistake in named], Standing.NAMED))
+        if not right_is_present and not any(rival.standing is Standing.NAMED for rival in found):
+            pairs = [
+                (one, other)
+                for one, other in combinations(check.mistakes, 2)
+                if not set(one.swaps) & set(other.swaps)
+            ]
+            found += self._named(check, list(pairs), Standing.NAMED, shared=False)
+            used, checks = self._inputs(check), list(self.search.assignment.checks)
+            earlier = {
+                mistake: None
+                for other in checks[: checks.index(check)]
+                for mistake in other.mistakes
+                if mistake.diagnosis
+            }
+            fresh = [
+                (mistake,)
+                for mistake in earlier
+                if used & set(mistake.swaps) and mistake not in self.charged
+            ]
+            found += self._named(check, list(fresh), Standing.FROM_EARLIER_STEP, shared=False)
+        yield from found
+        if not any(rival.standing is Standing.NAMED and rival.support for rival in found):
+            yield from self._own(check, right_is_present)
+
+    def _named(
+        self, check: Check, options: list[World], standing: Standing, shared: bool = True
+    ) -> Iterator[Rival]:
+        for mistakes in options:
+            for world in self.worlds(check):
+                sighting = self.search.sight(check, (*world, *mistakes))
+                if sighting and sighting.origin is not Origin.TYPED:
+                    if check.find(self.search.expected(check, world), self.search.main).count(
+                        sighting.observation
+                    ):
+                        continue  # on this text the mistake gives the right value
+                    claimed = self.is_claimed(sighting.observation, check)
+                    if shared or (
+                        not claimed
+                        and sighting.origin is Origin.COMPUTED
+                        and check.is_telling(sighting.expected)
+                    ):
+                        yield Rival(
+                            mistakes,
+                            sighting,
+                            Standing.NAMED_BUT_SHARED if claimed else standing,
+                            self.support(check, mistakes, ()),
+                        )
+                        break
+
+    def _own(self, check: Check, right_is_present: bool) -> Iterator[Rival]:
+        search = self.search
+        world = max(
+            (world for world in self.worlds(check) if not set(world) & set(self.repeats)), key=len
+        )
+        expected = search.expected(check, world)
+        right = [each for each, _ in search.matches(check, world)]
+        for mistake in check.as_own(
+            search.main, search.work(world, search.main) or search.main.work
+        ):
+            observation = mistake.source
+            if observation is None or observation in right or not self._follows_text(observation):
+                continue
+            claimed = self.is_claimed(observation, check)
+            if claimed and (right_is_present or not isinstance(check, Table)):
+                continue
+            distance = check.distance(observation, expected, search.main)
+            if distance is not None and (
+                claimed or self._nearer_to_another(check, observation, distance)
+            ):
+                distance = None
+            support = self.support(check, (mistake,), ())
+            if support or distance is not None:
+                standing = Standing.FOLLOWED_ONLY if distance is None else Standing.PLAUSIBLE
+                yield Rival(
+                    (mistake,),
+                    Sighting(observation, world, Origin.COMPUTED, expected),
+                    standing,
+                    support,
+                    distance or 0,
+                )
+
+    def _nearer_to_another(self, check: Check, observation: Observation, distance: float) -> bool:
+        if not isinstance(observation.value, float):
+            return False
+        others = [
+            other
+            for other in self.search.assignment.checks
+            if type(other) is type(check) and other is not check
+        ]
+        gaps = [
+            other.distance(observation, self.search.expected(other, ()), self.search.main)
+            for other in others
+            if not self._seen(other, ())
+        ]
+        return any(gap is not None and gap < distance for gap in gaps)
+
+    def _follows_text(self, observation: Observation) -> bool:
+        """Nothing is carried from a value that is the same on the twin. An alphabet always is."""
+        other = self.search.twins[0].counterpart(observation)
+        same = other is not None and getattr(other.value, "id", other.value) == getattr(
+            observation.value, "id", observation.value
+        )
+        return not (same or observation.site.literal) or hasattr(observation.value, "tokens")
+
+    def _seen(self, check: Check, mistakes: World) -> list[Observation]:
+        main = self.search.main
+        found = [
+            each
+            for world in self.worlds(check)
+            for each, _ in self.search.matches(check, (*world, *mistakes))
+        ]
+        return [
+            each
+            for each in found
+            if not (check.is_echo(each, main) or check.is_written_out(each, main))
+        ]
+
+    def _inputs(self, check: Check) -> set[Any]:
+        work = self.search.work(
+            tuple(mistake for mistake in self.charged if not mistake.source), self.search.main
+        )
+        return set().union(
+            *(each.depends_on(*check.key) for each in (self.search.main.work, work) if each)
+        )  # type: ignore[arg-type]
+
+
+def _identity(observation: Observation) -> Any:
+    return (
+        repr(observation.value) if isinstance(observation.value, float) else id(observation.value)
+    )

@@ -1,0 +1,157 @@
+"""Looks for a check's value in the evidence, and asks the twin whether it was computed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from itertools import product
+from typing import Any
+
+from grader.checks import Assignment, Check, Mistake, View, Work
+from grader.run.evidence import Observation
+
+World = tuple[Mistake, ...]  # the mistakes that a value is computed with
+TWIN_SLACK = 4  # drift is larger on a short text
+
+
+class Origin(IntEnum):
+    TYPED = 0
+    UNDECIDED = 1
+    COMPUTED = 2
+
+
+@dataclass(frozen=True)
+class Sighting:
+    observation: Observation
+    world: World
+    origin: Origin
+    expected: Any
+
+
+@dataclass
+class Search:
+    assignment: Assignment
+    main: View
+    twins: list[View]  # the short one, then perhaps one at full length
+    wants_full_twin: bool = False
+    _found: dict[tuple[Check, World, View], list[tuple[Observation, Any]]] = field(
+        default_factory=dict
+    )
+
+    def work(self, world: World, view: View) -> Work | None:
+        """None where a mistake that was read off the main run has no counterpart on this twin."""
+        work = view.work
+        for mistake in world:
+            swaps = mistake.swaps if view is self.main else mistake.on_twin(view)
+            if swaps is None:
+                return None
+            work = work.given(swaps)
+        return work
+
+    def expected(self, check: Check, world: World) -> Any:
+        return check.expected(self.work(world, self.main) or self.main.work)
+
+    def versions(self, check: Check, world: World, view: View) -> Iterator[Any]:
+        """The value in this world, then its other accepted forms."""
+        work = self.work(world, view)
+        if work is None:
+            return
+        yield (exact := check.expected(work))
+        if check.may_have_other_form(exact, view):
+            used = work.depends_on(*check.key) - set(work.swaps)  # type: ignore[arg-type]
+            groups = [[{}, *group] for group in self.assignment.forms if used & set(group[0])]
+            for forms in list(product(*groups))[1:]:
+                yield check.expected(
+                    work.given({key: version for form in forms for key, version in form.items()})
+                )
+
+    def matches(
+        self, check: Check, world: World, view: View | None = None
+    ) -> list[tuple[Observation, Any]]:
+        """The observations of the first form that was observed at full precision."""
+        view = view or self.main
+        if (check, world, view) not in self._found:
+            found: list[tuple[Observation, Any]] = []
+            for expected in self.versions(check, world, view):
+                found += [(each, expected) for each in check.find(expected, view)]
+                if any(
+                    not check.is_echo(each, view) and not each.site.literal for each, _ in found
+                ):
+                    break
+            self._found[check, world, view] = found
+        return self._found[check, world, view]
+
+    def sight(self, check: Check, world: World) -> Sighting | None:
+        """The most convincing observation of the value. Typed only if all of them are."""
+        best = None
+        for expected in self.versions(check, world, self.main):
+            found = [
+                each
+                for each in check.find(expected, self.main)
+                if not check.is_echo(each, self.main)
+            ]
+            for observation in sorted(found, key=_prominence)[:40]:
+                sighting = Sighting(
+                    observation, world, self.origin(check, world, observation, expected), expected
+                )
+                if sighting.origin is Origin.COMPUTED:
+                    return sighting
+                if best is None or sighting.origin > best.origin:
+                    best = sighting
+        return best
+
+    def sight_near(self, check: Check, world: World) -> Iterator[Sighting]:
+        expected = self.expected(check, world)
+        for observation in sorted(check.find_near(expected, self.main), key=_prominence):
+            origin = Origin.TYPED if observation.site.literal else Origin.UNDECIDED
+            for twin in self.twins:
+                work = self.work(world, twin)
+                near = check.find_near(check.expected(work), twin, TWIN_SLACK) if work else []
+                if any(each.site.id == observation.site.id for each in near):
+                    origin = Origin.COMPUTED
+            yield Sighting(observation, world, origin, expected)
+
+    def origin(self, check: Check, world: World, observation: Observation, expected: Any) -> Origin:
+        site = observation.site.id
+        written_out = check.is_written_out(observation, self.main)
+        for twin in self.twins:
+            stale = [each.key for each in check.find(expected, twin) if each.site.id == site]
+            fresh: list[tuple[str, int, str]] = []
+            for version in self.versions(check, world, twin):
+                fresh += [each.key for each in check.find(version, twin) if each.site.id == site]
+                if fresh and (observation.key in fresh or observation.key not in stale):
+                    break
+            if observation.key in stale and observation.key in fresh:  # the same on both texts
+                return Origin.TYPED if written_out else Origin.COMPUTED
+            if fresh and observation.key not in stale:
+                return (
+                    Origin.TYPED
+                    if written_out and observation.path == "output"
+                    else Origin.COMPUTED
+                )
+            if stale and self.work(world, twin):
+                # Sizes written as literals can leave 0 or infinity unchanged on a short text.
+                sure = (
+                    written_out
+                    or check.is_telling(expected)
+                    or not isinstance(observation.value, float)
+                )
+                if sure or twin is not self.twins[0]:
+                    return Origin.TYPED
+        return (
+            Origin.TYPED
+            if written_out
+            and check.may_be_accused(observation, self.main)
+            and isinstance(observation.value, float)
+            else Origin.UNDECIDED
+        )
+
+
+def _prominence(observation: Observation) -> tuple[bool, bool, bool, bool]:
+    """Sorts first the observation that a student would recognise: their own top-level variable."""
+    site = observation.site
+    return (
+        site.role in ("inner", "passed"),
+        site.in_function,
+        not observation.name,
+        observation.path == "output",
+    )

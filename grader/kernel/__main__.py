@@ -1,0 +1,17 @@
+"""With a run folder, be that run's kernel. With `--serve ROOT`, fork kernels on request."""
+
+import gc
+import sys
+from pathlib import Path
+
+gc.disable()  # importing torch takes a fifth less time without the collector
+
+from grader.kernel.start import prepare, run_kernel  # noqa: E402
+
+prepare()
+if sys.argv[1] == "--serve":
+    from grader.kernel.server import serve
+
+    serve(Path(sys.argv[2]))
+else:
+    run_kernel(Path(sys.argv[1]))

@@ -1,0 +1,150 @@
+"""The IPython kernel, with its output and errors sent to the probe instead of the grader."""
+
+import os
+import re
+import subprocess
+import sys
+from typing import Any
+
+import zmq
+from ipykernel.displayhook import ZMQShellDisplayHook
+from ipykernel.iostream import IOPubThread
+from ipykernel.ipkernel import IPythonKernel
+from ipykernel.kernelapp import IPKernelApp
+from ipykernel.zmqshell import ZMQDisplayPublisher, ZMQInteractiveShell
+from IPython.core.compilerop import CachingCompiler
+from traitlets import Type
+from traitlets.config import Config
+
+from grader.kernel.probe import Probe, active_probe
+from grader.kernel.spec import RunSpec
+
+IGNORED_MAGICS = (
+    "pip",
+    "conda",
+    "mamba",
+    "uv",
+    "matplotlib",
+    "load_ext",
+    "reload_ext",
+    "autoreload",
+)
+# Blanked, not run, so that the cell's lines keep their numbers.
+TRANSPARENT_MAGIC = re.compile(r"%%(time|capture)\s*$")
+
+
+class CellNames(CachingCompiler):
+    def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
+        return f"<cell {active_probe().cell}>"
+
+
+class LastValue(ZMQShellDisplayHook):
+    def write_format_data(self, format_dict: dict[str, Any], md_dict: Any = None) -> None:
+        print(format_dict.get("text/plain", ""))
+
+
+class Displays(ZMQDisplayPublisher):
+    def publish(self, data: dict[str, Any], *_: Any, **__: Any) -> None:
+        print(data.get("text/plain", ""))
+
+
+class Shell(ZMQInteractiveShell):
+    compiler_class = Type(CellNames)
+    displayhook_class = Type(LastValue)
+    display_pub_class = Type(Displays)
+
+    def transform_ast(self, node: Any) -> Any:
+        return active_probe().instrument(super().transform_ast(node))  # type: ignore[no-untyped-call]
+
+    def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
+        active_probe().report_error((exc_tuple or sys.exc_info())[1])
+
+    def showsyntaxerror(self, *_: Any, **__: Any) -> None:
+        self.showtraceback()
+
+    showindentationerror = show_usage_error = showsyntaxerror
+
+    async def run_code(self, *args: Any, **kwargs: Any) -> bool:
+        failed = await super().run_code(*args, **kwargs)  # type: ignore[no-untyped-call]
+        return bool(failed) and not active_probe().goes_on_after_error
+
+    def ask_exit(self) -> None:
+        raise SystemExit
+
+    def system(self, command: str) -> None:  # type: ignore[override]
+        """Run `!command` on a pipe: the sandbox has no terminals."""
+        with subprocess.Popen(
+            self.var_expand(command, depth=1),
+            shell=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        ) as process:
+            assert process.stdout
+            while block := process.stdout.read(2**16):
+                sys.stderr.write(block.decode(errors="replace"))
+        self.user_ns["_exit_code"] = process.returncode
+
+    def init_virtualenv(self) -> None:
+        pass
+
+
+class Kernel(IPythonKernel):
+    shell_class = Type(Shell)
+
+    async def do_execute(self, code: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        assert self.shell
+        probe = active_probe()
+        probe.begin_cell()
+        await super().do_execute(code, silent=False, store_history=True)  # type: ignore[no-untyped-call]
+        probe.end_cell(self.shell.user_ns, self.shell.user_ns_hidden)
+        return {"status": "ok", "execution_count": self.execution_count}
+
+
+class App(IPKernelApp):
+    """The kernel application, less its files, its heartbeat and its output streams."""
+
+    def _skipped(self, *_: Any, **__: Any) -> None:
+        pass
+
+    init_connection_file = write_connection_file = log_connection_info = _skipped
+    init_heartbeat = init_gui_pylab = init_extensions = init_code = _skipped
+    load_config_file = init_pdb = init_crash_handler = _skipped
+
+    def init_iopub(self, context: Any) -> None:
+        # As ipykernel's, less the TCP port on which it hears forked children.
+        self.iopub_socket = context.socket(zmq.XPUB)
+        self.iopub_port = self._bind_socket(self.iopub_socket, self.iopub_port)  # type: ignore[no-untyped-call]
+        self.iopub_thread = IOPubThread(self.iopub_socket, pipe=False, session=self.session)
+        self.iopub_thread.start()  # type: ignore[no-untyped-call]
+        self.iopub_socket = self.iopub_thread.background_socket
+
+
+def warm_shell() -> None:
+    """Build the shell, which starts no thread and so can be inherited by every forked kernel."""
+    config = Config()
+    config.HistoryManager.enabled = False
+    shell = Shell.instance(config=config)
+    shell.display_formatter.active_types = ["text/plain"]
+    shell.input_transformers_cleanup[0] = _keep_line_numbers  # in place of dropping blank lines
+    for name in IGNORED_MAGICS:
+        shell.register_magic_function(lambda line: None, "line", name)
+
+
+def _keep_line_numbers(lines: list[str]) -> list[str]:
+    first = next((at for at, line in enumerate(lines) if line.strip() and line[0] != "#"), None)
+    if first is None:
+        return lines
+    if TRANSPARENT_MAGIC.match(lines[first]):
+        return [*lines[:first], "\n", *lines[first + 1 :]]
+    return lines[first:] if lines[first].startswith(("%%", " ", "\t")) else lines
+
+
+def launch_kernel(spec: RunSpec, probe: Probe) -> None:
+    connection = dict(spec.connection)
+    config = Config({"Session": {"key": str(connection.pop("key")).encode()}})
+    app = App.instance(config=config, kernel_class=Kernel, outstream_class=None, **connection)
+    app.profile_dir = Shell.instance().profile_dir
+    app.initialize([])
+    sys.stdout, sys.stderr = probe.stdout, probe.stderr
+    os.dup2(1, 2)  # from here on, what goes wrong is the notebook's, and is not for the log
+    app.start()  # type: ignore[no-untyped-call]

@@ -1,0 +1,73 @@
+"""All that a kernel is told about its run."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+TextKind = Literal["course", "stand_in", "twin"]
+# "user" is an unprivileged user without Landlock: it hides only what is in closed folders.
+Isolation = Literal["landlock", "user", "none"]
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """The layout of one run on disk. The notebook may write under `home` alone."""
+
+    root: Path
+
+    @property
+    def spec(self) -> Path:
+        return self.root / "spec.json"
+
+    @property
+    def evidence(self) -> Path:
+        return self.root / "evidence"
+
+    @property
+    def log(self) -> Path:
+        return self.root / "log"
+
+    @property
+    def text(self) -> Path:
+        return self.root / "text"
+
+    @property
+    def sockets(self) -> Path:
+        return self.root / "s"
+
+    @property
+    def home(self) -> Path:
+        return self.root / "home"
+
+    @property
+    def work(self) -> Path:
+        return self.home / "work"
+
+
+@dataclass(frozen=True)
+class RunSpec:
+    connection: dict[str, str | int]
+    cells: list[int]  # the number of each cell that will be sent, in order
+    stop_before: dict[str, int]  # by cell number, the line that was fatal in an earlier attempt
+    text_kind: TextKind
+    text_name: str
+    text_aliases: list[str]
+    min_side: int
+    max_side: int
+    vectors: bool
+    isolation: Isolation
+    hidden: list[str]
+    memory: int
+    file_size: int
+    processes: int
+    output: int
+    training_seconds: float | None
+
+    def write(self, path: Path) -> None:
+        path.touch(mode=0o600)
+        path.write_text(json.dumps(asdict(self)), encoding="utf-8")
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls(**json.loads(path.read_bytes()))

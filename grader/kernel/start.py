@@ -1,0 +1,53 @@
+"""Turns this process into the kernel of one run."""
+
+import builtins
+import gc
+import os
+import random
+import sys
+from pathlib import Path
+
+from grader.kernel import libraries
+from grader.kernel.probe import Probe
+from grader.kernel.rewrite import PROBE
+from grader.kernel.shell import launch_kernel, warm_shell
+from grader.kernel.spec import RunFolder, RunSpec
+from grader.kernel.surroundings import Surroundings, intercept_files
+
+if sys.platform == "linux":
+    from grader.kernel.sandbox import confine
+
+
+def prepare() -> None:
+    """The part of starting a kernel that is the same for every run, and so precedes a fork."""
+    intercept_files()
+    libraries.patch_on_import()
+    warm_shell()
+
+
+def run_kernel(root: Path) -> None:
+    folder = RunFolder(root)
+    spec = RunSpec.read(folder.spec)
+    evidence = os.open(folder.evidence, os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0))
+    sys.path[:] = [entry for entry in sys.path if _holds_libraries(Path(entry))]
+    library_folders = [Path(entry) for entry in sys.path]
+    surroundings = Surroundings(spec, folder, library_folders)
+    surroundings.move_in()
+    if sys.platform == "linux":
+        confine(spec, folder, library_folders)
+
+    probe = Probe(spec, evidence, folder.text.read_bytes().decode())
+    setattr(builtins, PROBE, probe)
+    surroundings.activate()
+    probe.watch_modules_in(folder.work)
+    random.seed(0)
+    libraries.seed_on_import()
+    libraries.offer_stand_ins(surroundings)
+    gc.enable()
+    launch_kernel(spec, probe)
+
+
+def _holds_libraries(folder: Path) -> bool:
+    """Whether this entry of sys.path is Python's own or has packages installed in it."""
+    standard = folder.is_relative_to(Path(os.__file__).parent) or folder.name == "DLLs"
+    return folder.is_dir() and (standard or any(folder.glob("*.*-info")))

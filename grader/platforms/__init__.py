@@ -1,0 +1,1 @@
+"""Gradescope and CI."""

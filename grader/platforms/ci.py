@@ -1,0 +1,68 @@
+"""What continuous integration reads: JUnit XML and a Markdown summary."""
+
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from grader.files import printable
+from grader.report.pages import Pages
+from grader.report.view import points
+from grader.result import Result
+
+SUMMARY_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB
+
+
+def junit_suite(result: Result, pages: Pages) -> str:
+    suite = Element("testsuite", name=result.submission)
+
+    def case(name: str, outcome: str | None = None, message: str = "", text: str = "") -> None:
+        # GitLab keeps only the first test of each name, so the name holds the submission.
+        element = SubElement(
+            suite,
+            "testcase",
+            classname=result.submission,
+            name=f"{result.submission}: {name}",
+            file=result.file,
+            time="0",
+        )
+        if outcome:
+            SubElement(element, outcome, message=message).text = text or message
+
+    for check in result.checks:
+        optional = check.extra_credit and check.status == "missing"
+        outcome = None if not check.lost else "skipped" if optional else "failure"
+        case(
+            check.id,
+            outcome,
+            f"{points(check.score)} of {points(check.max_score)} points",
+            pages.render("check.txt.j2", check=check),
+        )
+    if not result.checks:
+        case("submission", "error", result.problems[0].message)
+    suite.set("tests", str(len(suite)))
+    for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
+    if result.checks and result.problems:
+        SubElement(suite, "system-err").text = "\n".join(
+            f"{each.title}: {each.message}" for each in result.problems
+        )
+    return printable(tostring(suite, encoding="unicode"))
+
+
+def junit_document(suites: list[str]) -> str:
+    return "\n".join(
+        [
+            '<?xml version="1.0" encoding="UTF-8"?>',
+            "<testsuites>",
+            *sorted(suites),
+            "</testsuites>\n",
+        ]
+    )
+
+
+def append_summary(path: Path, markdown: str) -> None:
+    data = markdown.encode()
+    if len(data) > SUMMARY_BYTES:
+        data = data[:SUMMARY_BYTES].rpartition(b"\n")[0] + b"\n\nThe rest is in grades.csv.\n"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as file:
+        file.write(data + b"\n")

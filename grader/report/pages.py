@@ -1,0 +1,81 @@
+"""Renders the Jinja templates: the rubric's own, in `templates/` beside it, or the built-in ones."""
+
+import re
+import textwrap
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError
+from markupsafe import escape
+
+from grader.errors import RubricError
+from grader.files import write_atomically
+from grader.report.view import MARKS, outline, points
+from grader.result import Result
+from grader.rubric import Rubric
+
+BUILT_IN = Path(str(files("grader.templates")))
+WIDTH = 88
+
+
+class Pages:
+    def __init__(self, rubric: Rubric | None = None) -> None:
+        own = [rubric.path.parent / "templates"] if rubric else []
+        self.folders = [*own, BUILT_IN]
+        self._environment = Environment(
+            loader=FileSystemLoader(self.folders, encoding="utf-8-sig"),
+            autoescape=lambda name: ".html" in (name or "") or ".xml" in (name or ""),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+        self._environment.filters.update(points=points, paragraph=_paragraph, markdown=_markdown)
+        self._environment.globals.update(marks=MARKS)
+
+    def render(self, template: str, **values: Any) -> str:
+        try:
+            return self._environment.get_template(template).render(values)
+        except (TemplateError, UnicodeError) as error:
+            place = (
+                f"{getattr(error, 'filename', None) or template}, line {error.lineno}"
+                if hasattr(error, "lineno")
+                else template
+            )
+            raise RubricError(f"The template {place} is wrong: {error}") from None
+
+    def terminal(self, result: Result) -> str:
+        return self.render("terminal.txt.j2", result=result, outline=outline(result))
+
+    def report(self, result: Result) -> str:
+        return self.render("report.html.j2", result=result, outline=outline(result))
+
+    def embedded(self, result: Result) -> str:
+        """For a notebook's output, in a frame that keeps its styles to itself."""
+        return f'<iframe title="Feedback" sandbox srcdoc="{escape(self.report(result))}" style="width: 100%; height: 42em; border: 0"></iframe>'
+
+    def write(self, result: Result, out: Path) -> None:
+        folder = out / result.submission
+        write_atomically(folder / "report.html", self.report(result))
+        write_atomically(folder / "result.json", result.model_dump_json(indent=2) + "\n")
+
+
+def _paragraph(text: str, label: str = "", indent: int = 2) -> str:
+    first = " " * indent + (f"{label:<11}" if label else "")
+    return textwrap.fill(
+        text,
+        WIDTH,
+        initial_indent=first,
+        subsequent_indent=" " * len(first),
+        break_on_hyphens=False,
+    )
+
+
+def _markdown(text: object) -> str:
+    """Text that no Markdown reader takes for markup, a link or a mention."""
+    return re.sub(
+        r"[!-/:-@\[-`{-~]",
+        lambda found: f"&#{ord(found[0])};" if found[0] not in ",.()'\"" else found[0],
+        " ".join(str(text).split()),
+    )

@@ -1,0 +1,141 @@
+"""Reads a rubric from YAML, with errors that give the file, the line and the nearest valid name."""
+
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from grader.errors import RubricError, UsageError, did_you_mean
+from grader.files import Record, decode
+from grader.rubric import (
+    Advice,
+    Criterion,
+    Key,
+    LatePolicy,
+    Limits,
+    Rubric,
+    TextSource,
+    Tolerances,
+    located_error,
+)
+from grader.wording import check_wording
+
+BUILT_IN = Path(str(files("grader.rubrics")))
+DEFAULT = "default"
+MAX_NODES = 20_000
+SECTIONS: dict[str | int, type[Record]] = {
+    "text": TextSource,
+    "limits": Limits,
+    "tolerances": Tolerances,
+    "late": LatePolicy,
+    "checks": Criterion,
+    "diagnoses": Advice,
+}
+Places = dict[Key, tuple[Path, int]]
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.yaml") if "." not in path.stem)
+
+
+def load_rubric(name: str | Path | None = None) -> Rubric:
+    """Load a rubric by its file, or a built-in one by its name."""
+    path = _locate(str(name or DEFAULT), Path())
+    if not path:
+        hint = did_you_mean(name, built_in_names())
+        raise UsageError(f"There is no rubric file or built-in rubric called {name}.{hint}")
+    places: Places = {}
+    content = _read(path, places, ())
+    # A stored rubric keeps working when a release has something new to say.
+    default = BUILT_IN / f"{DEFAULT}.yaml"
+    messages = (content if path == default else _read(default, {}, ()))["messages"]
+    content["messages"] = _merged(messages, content.get("messages") or {})
+    try:
+        rubric = Rubric.model_validate(content)
+    except ValidationError as invalid:
+        # A misspelt key is also a missing one, and the misspelling is the cause.
+        error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        key, problem = error["loc"], f"{error['msg']}, not {str(error['input'])[:60]!r}."
+        if error["type"] == "extra_forbidden":
+            valid = (
+                SECTIONS[key[0]].model_fields if len(key) > 1 else [*Rubric.model_fields, "extends"]
+            )
+            problem = f"Unknown key.{did_you_mean(key[-1], valid)}"
+        elif error["type"] == "missing":
+            problem = "This key is required."
+            if len(key) == 3 and (others := set(content[key[0]]) - {key[1]}):
+                problem += f" If '{key[1]}' is misspelt:{did_you_mean(key[1], others)}"
+        raise located_error(path, places, key, problem) from None
+    rubric._path, rubric._places = path, places
+    check_wording(rubric, messages)
+    return rubric
+
+
+def _locate(name: str, folder: Path) -> Path | None:
+    if name in built_in_names():
+        return BUILT_IN / f"{name}.yaml"
+    return (folder / name).resolve() if (folder / name).is_file() else None
+
+
+def _read(path: Path, places: Places, children: tuple[Path, ...]) -> dict[str, Any]:
+    try:
+        root = yaml.compose(
+            decode(path.read_bytes()), getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+        )
+    except yaml.YAMLError as error:
+        line = getattr(getattr(error, "problem_mark", None), "line", 0) + 1
+        problem = getattr(error, "problem", None) or str(error)
+        hint = "Indent with spaces, not tabs, and quote text that starts with { or holds ': '."
+        raise RubricError(
+            f"{path}, line {line}: This is not valid YAML: {problem}. {hint}"
+        ) from None
+    own: Places = {}
+    content = root and _plain(root, (), path, own, iter(range(MAX_NODES)))
+    if not isinstance(content, dict):
+        raise RubricError(f"{path}, line 1: A rubric is a mapping, with keys such as 'checks'.")
+    if parent_name := content.pop("extends", None):
+        parent_path = _locate(str(parent_name), path.parent)
+        if not parent_path or parent_path in (path, *children):
+            hint = did_you_mean(parent_name, built_in_names())
+            raise located_error(path, own, ("extends",), f"No other rubric has this name.{hint}")
+        parent = _read(parent_path, places, (*children, path))
+        if content.get("reference", parent.get("reference")) != parent.get("reference"):
+            # Another assignment: the parent's text and its other checks mean nothing here.
+            listed = content.get("checks") or {}
+            parent["checks"] = {id_: parent.get("checks", {}).get(id_, {}) for id_ in listed}
+            parent.pop("text", None)
+        content = _merged(parent, content)
+    places.update(own)
+    return dict(content)
+
+
+def _plain(node: yaml.Node, key: Key, path: Path, places: Places, allowance: Iterator[int]) -> Any:
+    """The node with scalars left as text, so that `1.10` and `5e-6` mean what their key needs."""
+    if next(allowance, None) is None or len(key) > 8:
+        raise located_error(path, places, key[:3], "The rubric is too large, or refers to itself.")
+    if isinstance(node, yaml.ScalarNode):
+        return None if node.tag.endswith(":null") else node.value.strip()
+    if isinstance(node, yaml.SequenceNode):
+        return [
+            _plain(item, (*key, at), path, places, allowance) for at, item in enumerate(node.value)
+        ]
+    content = {}
+    for name_node, value in node.value:
+        name = str(name_node.value).strip()
+        places[*key, name] = path, name_node.start_mark.line + 1
+        if name in content:
+            raise located_error(path, places, (*key, name), "This key is given twice.")
+        content[name] = _plain(value, (*key, name), path, places, allowance)
+    return content
+
+
+def _merged(parent: Any, child: Any) -> Any:
+    if not (isinstance(parent, dict) and isinstance(child, dict)):
+        return child
+    merged = {**parent, **{name: _merged(parent.get(name), value) for name, value in child.items()}}
+    return {
+        name: value for name, value in merged.items() if value is not None or name not in parent
+    }

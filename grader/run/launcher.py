@@ -1,0 +1,191 @@
+"""Starts and ends kernel processes: forked from a warm server, or plain where fork is unsafe."""
+
+import json
+import os
+import re
+import site
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+
+from grader.corpus import cache_folder
+from grader.errors import GraderError
+from grader.kernel.cleanup import remove_tree
+from grader.kernel.spec import RunFolder
+from grader.run.isolation import can_fork
+
+# What the libraries need to load. No other variable of the instructor's reaches a notebook.
+INHERITED_VARIABLES = (
+    "LD_LIBRARY_PATH",
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_L2_SIZE",
+    "SYSTEMROOT",
+    "COMSPEC",
+)
+# The heavy libraries, each with what in a notebook's source calls for it.
+PRELOADS = {
+    "torch": r"\btorch\b",
+    "matplotlib.pyplot": r"\b(matplotlib|pylab|seaborn)\b|\.(plot|style|hist)\b",
+    "pandas": r"\b(pandas|seaborn)\b",
+    "seaborn": r"\bseaborn\b",
+    "scipy.sparse": r"\bscipy\b",
+    "requests": r"\brequests\b",
+}
+LONGEST_SOCKET_FOLDER = 60
+
+
+class Launcher:
+    """Owns the scratch folder and every kernel. Safe to share between threads."""
+
+    def __init__(self) -> None:
+        self.closed = False
+        self._numbers = count()
+        self._lock = threading.Lock()
+        self._preloaded: set[str] = set()
+        self._plain: dict[int, subprocess.Popen[bytes]] = {}
+        self._scratch: Path | None = None
+        self._server: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def new_folder(self) -> RunFolder:
+        with self._lock:
+            return RunFolder(self._open() / str(next(self._numbers)))
+
+    def preload_for(self, source: str) -> None:
+        """Have the server import what this source needs. Returns at once."""
+        wanted = [
+            name
+            for name, hint in PRELOADS.items()
+            if name not in self._preloaded and re.search(hint, source)
+        ]
+        if wanted or not self._scratch:
+            with self._lock:
+                self._open()
+                self._preloaded.update(wanted)
+                if self._server:
+                    self._send({"preload": wanted})
+
+    def _open(self) -> Path:
+        if self.closed:
+            raise GraderError("Grading was stopped.")
+        if not self._scratch:
+            short = len(tempfile.gettempdir()) < LONGEST_SOCKET_FOLDER or os.name != "posix"
+            self._scratch = Path(
+                tempfile.mkdtemp(prefix="grader-", dir=None if short else "/tmp")
+            ).resolve()
+            self._scratch.chmod(0o711)
+            if can_fork():
+                self._server = self._spawn("--serve", self._scratch, log=self._scratch / "log")
+        return self._scratch
+
+    def start(self, folder: RunFolder) -> int:
+        if self._server:
+            return self._ask({"start": str(folder.root)})
+        with self._lock:
+            process = self._spawn(folder.root, log=folder.log)
+            self._plain[process.pid] = process
+        return process.pid
+
+    def end(self, pid: int) -> int:
+        """Kill a kernel and all that it started, and return its exit code."""
+        if self._server:
+            return self._ask({"end": pid})
+        process = self._plain.pop(pid, None)
+        if process is None:
+            raise GraderError("Grading was stopped.")
+        for member in family(pid):
+            with suppress(psutil.Error):
+                member.kill()
+        process.communicate()
+        return process.returncode
+
+    def close(self) -> None:
+        self.closed = True
+        if self._server and self._server.stdin and self._server.stdout:
+            with self._lock, suppress(OSError):
+                self._server.stdin.close()
+                self._server.stdout.close()
+            self._server.wait()
+        for pid in list(self._plain):
+            with suppress(GraderError):
+                self.end(pid)
+        if self._scratch:
+            remove_tree(self._scratch)
+
+    def _send(self, request: dict[str, Any]) -> None:
+        assert self._server and self._server.stdin
+        with suppress(OSError, ValueError):  # the reply that does not come reports it
+            self._server.stdin.write(json.dumps(request).encode() + b"\n")
+            self._server.stdin.flush()
+
+    def _ask(self, request: dict[str, Any]) -> int:
+        assert self._server and self._server.stdout
+        with self._lock:
+            self._send(request)
+            try:
+                return int(self._server.stdout.readline())
+            except ValueError:
+                raise GraderError(
+                    f"The kernel server has stopped. {last_words(self._open() / 'log')}"
+                ) from None
+
+    def _spawn(self, *arguments: str | Path, log: Path) -> subprocess.Popen[bytes]:
+        environment = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
+        package_parent = str(Path(__file__).parents[2])
+        environment.update(
+            dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
+            **dict.fromkeys(("HOME", "USERPROFILE", "IPYTHONDIR", "TEMP"), str(self._open())),
+            PATH=os.defpath if os.name == "posix" else os.environ["PATH"],
+            PYTHONPATH=os.environ.get("PYTHONPATH", "")
+            if package_parent in site.getsitepackages()
+            else package_parent,
+            PYTHONUSERBASE=site.getuserbase(),
+            PYTHONHASHSEED="0",
+            PYTHONUTF8="1",
+            LANG="C.UTF-8",
+            MPLBACKEND="agg",
+            MPLCONFIGDIR=str(cache_folder() / "matplotlib"),
+            CUDA_VISIBLE_DEVICES="",
+        )
+        with log.open("wb") as errors:
+            return subprocess.Popen(
+                [sys.executable, "-P", "-m", "grader.kernel", *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE if "--serve" in arguments else subprocess.DEVNULL,
+                stderr=errors,
+                env=environment,
+                cwd=self._open(),
+                start_new_session=True,  # it must survive a Ctrl-C, to clean up after it
+            )
+
+
+def family(pid: int) -> list[psutil.Process]:
+    """A kernel and the processes that it started."""
+    members = []
+    if os.name != "posix":
+        with suppress(psutil.Error):
+            members = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
+        return members
+    for other in psutil.pids():
+        with suppress(OSError, psutil.Error):
+            if other == pid or os.getpgid(other) == pid:
+                members.append(psutil.Process(other))
+    return members
+
+
+def last_words(log: Path) -> str:
+    with suppress(OSError):
+        return log.read_text(errors="replace").strip()[-1500:]
+    return ""

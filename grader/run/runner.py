@@ -1,0 +1,173 @@
+"""Runs a submission on a text from top to bottom, whatever its cells do."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from grader.intake.submission import Submission
+from grader.kernel.cleanup import remove_tree
+from grader.kernel.spec import Isolation, RunFolder, RunSpec, TextKind
+from grader.rubric import Limits, TextSource
+from grader.run.launcher import Launcher
+from grader.run.session import Session, new_connection
+from grader.run.trace import Breach, Incident, Trace, errors_in, last_line_started
+
+MAX_KERNELS = 12
+MAX_STREAM_BYTES = 52_000_000
+MAX_COPIES = 20
+KILLED = -9
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All about a run that is the same for every submission."""
+
+    source: TextSource
+    limits: Limits
+    isolation: Isolation
+    hidden: tuple[str, ...]
+    sides: range
+    vectors: bool
+    wall_clock: bool  # count waiting for a core too, where the platform has a deadline of its own
+
+
+@dataclass
+class _Progress:
+    next_cell: int = 1
+    seconds: float = 0
+    stop_before: dict[str, int] = field(default_factory=dict)
+    streams: list[tuple[int, bytes]] = field(default_factory=list)
+    incidents: list[Incident] = field(default_factory=list)
+
+
+def run_notebook(
+    submission: Submission, text: str, kind: TextKind, setting: Setting, launcher: Launcher
+) -> Trace:
+    """When a kernel is lost, a new one replays the cells without the statement that was fatal."""
+    cells = {
+        number: source
+        for number, source in enumerate(submission.notebook.cells, 1)
+        if source.strip()
+    }
+    progress = _Progress()
+    while progress.next_cell <= max(cells, default=0) and len(progress.streams) < MAX_KERNELS:
+        folder = launcher.new_folder()
+        try:
+            _furnish(folder, submission, text.encode(), setting.source)
+            spec = _spec(folder, list(cells), progress, kind, setting)
+            spec.write(folder.spec)
+            asyncio.run(_attempt(launcher, folder, spec, cells, setting, progress))
+        finally:
+            remove_tree(folder.root)
+    return Trace(tuple(progress.streams), tuple(progress.incidents))
+
+
+async def _attempt(
+    launcher: Launcher,
+    folder: RunFolder,
+    spec: RunSpec,
+    cells: dict[int, str],
+    setting: Setting,
+    progress: _Progress,
+) -> None:
+    limits = setting.limits
+    first_new, stream = progress.next_cell, bytearray()
+    session = Session(launcher, folder, spec.connection, list(cells.values()), limits)
+    fatal: Incident | None = None
+    try:
+        await session.connect(setting.wall_clock)
+        with folder.evidence.open("rb") as evidence:
+            for index, number in enumerate(cells):
+                replayed, started = number < first_new, session.watchdog.seconds
+                left = limits.timeout - progress.seconds
+                breach = await session.run_cell(
+                    index, limits.cell_timeout if replayed else min(limits.cell_timeout, left)
+                )
+                written = evidence.read(max(0, MAX_STREAM_BYTES - len(stream)))
+                stream += written
+                if not replayed:
+                    progress.seconds += session.watchdog.seconds - started
+                    progress.next_cell = number + 1
+                if breach == "cell_timeout" and left < limits.cell_timeout and not replayed:
+                    breach = "timeout"
+                incident = _incident(number, breach, written)
+                if not incident:
+                    continue
+                if incident.breach:
+                    progress.stop_before[str(number)] = incident.line or 0
+                if incident.breach == "memory" and not session.watchdog.poll():
+                    # What the cell hoarded would starve the cells after it.
+                    session.usable &= session.watchdog.memory < limits.memory / 2
+                if incident.breach == "timeout":
+                    progress.next_cell = max(cells) + 1
+                if not session.usable or incident.breach == "timeout":
+                    fatal = incident
+                    break
+                if not replayed:
+                    progress.incidents.append(incident)
+    finally:
+        died_first = (
+            fatal is not None and fatal.breach == "crash" and session.watchdog.poll() == "crash"
+        )
+        exit_code = session.close()
+    if fatal:
+        if died_first and exit_code == KILLED:  # by the system, which does so for want of memory
+            fatal = fatal.model_copy(update={"breach": "memory"})
+        progress.incidents.append(fatal)
+    progress.streams.append((first_new, bytes(stream)))
+
+
+def _incident(cell: int, breach: Breach | None, written: bytes) -> Incident | None:
+    raised = next(errors_in(written), None)
+    if not (breach or raised):
+        return None
+    return Incident(
+        cell=cell,
+        line=last_line_started(written, cell),
+        breach=breach or (raised.breach if raised else None),
+        raised=raised,
+    )
+
+
+def _furnish(folder: RunFolder, submission: Submission, text: bytes, source: TextSource) -> None:
+    folder.work.mkdir(parents=True)
+    folder.sockets.mkdir(mode=0o700)
+    folder.evidence.touch(mode=0o600)
+    folder.text.write_bytes(text)
+    for path, mode in ((folder.root, 0o711), (folder.home, 0o700), (folder.text, 0o644)):
+        path.chmod(mode)
+    copies = 0
+    for parts, content in {(source.name,): None, **submission.files}.items():
+        path = folder.work.joinpath(*parts)
+        copies += content is None
+        # A name that this disk refuses costs nothing unless the notebook needs the file.
+        with suppress(OSError, ValueError):
+            if path.resolve().is_relative_to(folder.work) and (
+                content is not None or copies <= MAX_COPIES
+            ):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(text if content is None else content)
+
+
+def _spec(
+    folder: RunFolder, cells: list[int], progress: _Progress, kind: TextKind, setting: Setting
+) -> RunSpec:
+    limits = setting.limits
+    return RunSpec(
+        connection=new_connection(folder),
+        cells=cells,
+        stop_before=progress.stop_before,
+        text_kind=kind,
+        text_name=setting.source.name,
+        text_aliases=list(setting.source.aliases),
+        min_side=setting.sides.start,
+        max_side=setting.sides.stop - 1,
+        vectors=setting.vectors,
+        isolation=setting.isolation,
+        hidden=list(setting.hidden),
+        memory=limits.memory,
+        file_size=max(limits.file_size, MAX_STREAM_BYTES),
+        processes=limits.processes,
+        output=limits.output,
+        training_seconds=limits.training,
+    )

@@ -1,0 +1,109 @@
+"""Measures a running kernel against its limits."""
+
+import os
+import stat
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from grader.rubric import Limits
+from grader.run.launcher import family
+from grader.run.trace import Breach
+
+POLL_SECONDS = 0.1
+LONGEST_TICK = 1.0  # a longer gap means that the machine was asleep
+BUSY_MACHINE = 25  # even a kernel that waits for the processor is charged 1 second in this many
+MAX_FILES = 20_000
+BUSY = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+
+
+class Watchdog:
+    """Its clock runs while the kernel computes or sleeps, but not while it waits for a core."""
+
+    def __init__(self, pid: int, home: Path, limits: Limits, wall_clock: bool = False) -> None:
+        self.wall_clock = wall_clock
+        self.pid, self.home, self.limits = pid, home, limits
+        self.seconds = 0.0
+        self.memory = 0
+        self._polled = time.monotonic()
+        self._cpu: dict[int, float] = {}
+        self._memory_at_start = 0
+        self.poll()
+        self.seconds, self._memory_at_start = 0.0, self.memory
+
+    def poll_if_due(self) -> Breach | None:
+        """For runs of cells that each end before the next poll."""
+        return self.poll() if time.monotonic() - self._polled > POLL_SECONDS else None
+
+    def poll(self) -> Breach | None:
+        now = time.monotonic()
+        elapsed, self._polled = min(now - self._polled, LONGEST_TICK), now
+        members = family(self.pid)
+        alive = busy = False
+        computed, memory, unlinked = 0.0, 0, 0
+        for process in members:
+            with suppress(psutil.Error), process.oneshot():
+                status = process.status()
+                alive |= process.pid == self.pid and status != psutil.STATUS_ZOMBIE
+                busy |= status in BUSY
+                cpu = sum(process.cpu_times()[:2])
+                computed += cpu - self._cpu.get(process.pid, 0)
+                self._cpu[process.pid] = cpu
+                memory += _own_memory(process, shares_pages=len(members) > 1)
+                unlinked += _unlinked_bytes(process.pid)
+        self.seconds += (
+            max(min(computed, elapsed), elapsed / BUSY_MACHINE)
+            if busy and not self.wall_clock
+            else elapsed
+        )
+        self.memory = memory - self._memory_at_start
+        if not alive:
+            return "crash"
+        if self.memory > self.limits.memory:
+            return "memory"
+        if len(members) > self.limits.processes:
+            return "processes"
+        return "disk" if self._over_disk(unlinked) else None
+
+    def _over_disk(self, used: int) -> bool:
+        folders, files = [str(self.home)], 0
+        while folders:
+            try:
+                with os.scandir(folders.pop()) as entries:
+                    for entry in entries:
+                        files += 1
+                        used += entry.stat(follow_symlinks=False).st_size
+                        if entry.is_dir(follow_symlinks=False):
+                            folders.append(entry.path)
+                        if files > MAX_FILES or used > self.limits.disk:
+                            return True
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError:  # closed or too deep to measure
+                return True
+        return used > self.limits.disk
+
+
+def _own_memory(process: psutil.Process, shares_pages: bool) -> int:
+    """Resident memory that is not a mapped file. Forked workers count their common pages once."""
+    with suppress(OSError):
+        name, fields = (
+            ("smaps_rollup", ("Pss_Anon:", "Pss_Shmem:"))
+            if shares_pages
+            else ("status", ("RssAnon:", "RssShmem:"))
+        )
+        lines = Path(f"/proc/{process.pid}/{name}").read_text(errors="replace").splitlines()
+        if sizes := [int(line.split()[1]) * 1024 for line in lines if line.startswith(fields)]:
+            return sum(sizes)
+    return process.memory_info().rss
+
+
+def _unlinked_bytes(pid: int) -> int:
+    size = 0
+    with suppress(OSError), os.scandir(f"/proc/{pid}/fd") as descriptors:
+        for descriptor in descriptors:
+            status = descriptor.stat()
+            size += status.st_size if stat.S_ISREG(status.st_mode) and not status.st_nlink else 0
+    return size

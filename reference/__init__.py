@@ -1,0 +1,1 @@
+"""The built-in assignments: their right answers and their named mistakes."""

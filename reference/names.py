@@ -1,0 +1,126 @@
+"""Bigrams over a list of names, with one boundary token or two around each name."""
+
+import random
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from grader.checks import Assignment, Codec, Mistake, Picture, View, Vocabulary, Work, given_text
+from grader.run.evidence import String
+
+from . import forms, sampling, twins
+from .model import Index
+from .sampling import Chain, Method, Sample
+from .shared_checks import counts_check, loss_check, probabilities_check, unsmoothed_table
+from .steps import Bigrams, Labels, encode
+
+FEWEST_NAMES = 3
+BOUNDARY_TOKEN = re.compile(r"<[^<>\s]{1,8}>|\[[A-Z]{1,8}\]|\\n")
+
+
+def boundaries() -> Labels:
+    return ("<.>",)
+
+
+def names(work: Work) -> list[str]:
+    return [name for name in work(given_text).split("\n") if name]
+
+
+def vocabulary(work: Work) -> Labels:
+    return *work.use(boundaries)(), *sorted(set(work(given_text)) - {"\n"})
+
+
+def transitions(work: Work, part: str) -> Index:
+    """From the first boundary token into each name, and out of it to the last."""
+    labels = work(vocabulary)
+    ids = encode("\n".join(["", *work(names), ""]), ("\n", *labels[1:]))
+    end = len(work.use(boundaries)()) - 1
+    return ids[:-1], torch.where(ids[1:] == 0, end, ids[1:])
+
+
+BIGRAMS = Bigrams(vocabulary, transitions)
+
+
+@dataclass(frozen=True, eq=False)
+class NameSample(Sample):
+    def method_of(self, string: String, model: Chain, view: View) -> Method | None:
+        index = {label: at for at, label in enumerate(model.labels)}
+        drawn = _words(string.content[:3000], index, view)
+        known = view.work(_known_names)
+        if (
+            len(drawn) < FEWEST_NAMES
+            or all(word in known for word in drawn if len(word) > 3)
+            and max(map(len, drawn)) > 3
+        ):
+            return None  # too few, or an excerpt of the list
+        ends = [label for label in model.labels if len(label) > 1]
+        pairs = np.array(
+            [
+                pair
+                for word in drawn
+                for pair in pairwise([0, *(index[each] for each in word), len(ends) - 1])
+            ]
+        )
+        made = sampling.best_method(model, pairs[:, 0], pairs[:, 1], view.tolerances.sample)
+        if len(set(drawn)) == 1 and (model.rows[pairs[:, 0]].argmax(axis=1) == pairs[:, 1]).all():
+            return "greedy"
+        # A listing of pairs is no sample.
+        return None if made != "greedy" and max(map(len, drawn)) <= 2 else made
+
+
+def _known_names(work: Work) -> frozenset[str]:
+    return frozenset(work(names))
+
+
+def _words(content: str, index: dict[str, int], view: View) -> list[str]:
+    """The words that the notebook made up, as opposed to those that are written in it."""
+    written = view.keep(_words, lambda: set(re.findall(r"[^\W\d_]{3,}", view.source.lower())))
+    words = re.findall(r"[^\W\d_]+", BOUNDARY_TOKEN.sub(" ", content))
+    words = [word if set(word) <= index.keys() else word.lower() for word in words]
+    return [word for word in words if word.lower() not in written and set(word) <= index.keys()]
+
+
+def twin(work: Work, rng: random.Random, full: bool) -> str:
+    """Every pair of letters of the list is a name in it, so that no lookup fails."""
+    labels, listed = work(vocabulary), work(names)
+    pairs = [
+        (labels[a] if a else "") + (labels[b] if b else "")
+        for a, b in work(BIGRAMS.pairs, "all").nonzero().tolist()
+    ]
+    head = [*listed[:3], *pairs]
+    if full:
+        body = twins.scrambled("\n".join(listed), 2 * len(work.text), rng).split()[
+            : max(len(listed) - len(head), len(head))
+        ]
+    else:
+        body = twins.scrambled("\n".join(listed), twins.SHORT // 2, rng).split()
+    return "\n".join([*head[:3], *body, *head[3:]]) + "\n" * work.text.endswith("\n")
+
+
+def _without(rows: bool, columns: bool) -> Mistake:
+    def counts(work: Work, part: str) -> Tensor:
+        table, ends = work(BIGRAMS.pairs, part).clone(), len(work.use(boundaries)())
+        table[: ends * rows] = table[:, : ends * columns] = 0
+        return table
+
+    return Mistake("missed_pairs", {BIGRAMS.counts: counts})
+
+
+ASSIGNMENT = Assignment(
+    checks=[
+        Vocabulary("vocabulary", vocabulary),
+        Codec("codec", vocabulary),
+        counts_check(BIGRAMS, [_without(True, True), _without(True, False), _without(False, True)]),
+        probabilities_check(BIGRAMS),
+        Picture("heatmap", BIGRAMS.drawable),
+        NameSample("sample", sampling.sampler, (BIGRAMS,), mistakes=sampling.MISTAKES),
+        loss_check(BIGRAMS),
+    ],
+    forms=[[{boundaries: lambda: ("<start>", "<end>")}], forms.FLOAT32_SUMS],
+    bystanders=[unsmoothed_table(BIGRAMS, "all")],
+    twin=twin,
+)

@@ -1,0 +1,181 @@
+"""The default assignment: what is graded, in the order in which one result follows from another."""
+
+import math
+import random
+from dataclasses import dataclass, replace
+
+import numpy as np
+from torch import Tensor
+
+from grader.checks import (
+    Assignment,
+    Codec,
+    Mistake,
+    Number,
+    Picture,
+    Text,
+    View,
+    Vocabulary,
+    Work,
+    given_text,
+)
+from grader.run.evidence import Observation, String
+
+from . import forms, held_out, mistakes, running_text as step, sampling, stand_in, twins
+from .running_text import BIGRAMS
+from .sampling import Chain, Method, Sample
+from .shared_checks import counts_check, loss_check, probabilities_check, unsmoothed_table
+from .steps import characters
+
+SAMPLE_LENGTH = 100
+OPENING = 200  # the twin starts as the text does, for notebooks that make sure of their file
+
+
+@dataclass(frozen=True, eq=False)
+class TextSample(Sample):
+    def method_of(self, string: String, model: Chain, view: View) -> Method | None:
+        content = string.content[:3000]
+        content = content if "\n" in content.rstrip("\n") else content.replace("\\n", "\n")
+        if len(content) < SAMPLE_LENGTH or len(string.content) > len(view.work.text) / 4 + 20_000:
+            return None
+        ids = _ids(content, model.labels)
+        drawn = (ids[:-1] >= 0) & (ids[1:] >= 0)
+        if drawn.sum() < max(SAMPLE_LENGTH - 1, 0.8 * len(ids)):
+            return None
+        made = sampling.best_method(model, ids[:-1][drawn], ids[1:][drawn], view.tolerances.sample)
+        if made == "greedy":
+            return made
+        too_plain = made == "chain" and len(set(content)) < min(10, len(model.labels) / 3)
+        return (
+            None
+            if too_plain or _reads_like_the_text(content, view) > -math.log(view.tolerances.sample)
+            else made
+        )
+
+    def may_be_accused(self, observation: Observation, view: View) -> bool:
+        assert isinstance(observation.value, String)
+        content = observation.value.content
+        # Prose is no claim to a sample. Gibberish that is written in the code is.
+        return self.is_in_source(content, view) and _reads_like_the_text(content, view) < -10
+
+
+def _ids(content: str, labels: tuple[str, ...]) -> sampling.Ids:
+    index = {label: at for at, label in enumerate(labels)}
+    return np.array([index.get(character, -1) for character in content])
+
+
+def _reads_like_the_text(content: str, view: View) -> float:
+    """The log of how much better trigrams explain this than bigrams: high for excerpts and prose."""
+    work = view.work
+    windows = [content[at : at + 40] for at in range(0, min(len(content), 400) - 40, 60)]
+    if len(set(content)) > 5 and sum(window in work.text for window in windows) > len(windows) / 2:
+        return math.inf
+    ids, size = _ids(content, work(step.vocabulary)), len(work(step.vocabulary))
+    known = (ids[:-2] >= 0) & (ids[1:-1] >= 0) & (ids[2:] >= 0)
+    first, second, third = ids[:-2][known], ids[1:-1][known], ids[2:][known]
+    bigram = work(BIGRAMS.probabilities, "all").numpy()[second, third]
+    rows = work(step.triples, "all").numpy()[work(step.context_rows).numpy()[first * size + second]]
+    trigram = (rows[np.arange(len(third)), third] + bigram) / (rows.sum(axis=1) + 1)
+    return float(np.log(0.9 * trigram / bigram + 0.1).sum())
+
+
+def _every_pair(work: Work) -> str:
+    labels = work(step.vocabulary)
+    return "".join(labels[a] + labels[b] for a, b in work(BIGRAMS.pairs, "all").nonzero().tolist())
+
+
+def twin(work: Work, rng: random.Random, full: bool) -> str:
+    """Its training part has every pair of the text, and its last quarter repeats earlier text.
+
+    So no lookup fails on it, no validation pair is unseen, and the unsmoothed loss is finite.
+    """
+    head = work.text[:OPENING] + work(_every_pair)
+    # The same last digits, so that every way of rounding a split rounds alike on both.
+    short = max(twins.SHORT, 400 * (len(head) // 100)) + len(work.text) % 100
+    length = max(len(work.text), 2 * len(head)) if full else short
+    body = twins.scrambled(work.text, length - len(head) - length // 4, rng)
+    ending = work.text[-2:]  # so that stripping it has the same effect
+    repeated = body[: length // 4 - len(ending)] + ending
+    return head + repeated + body[len(repeated) :] + repeated
+
+
+def _line_by_line(work: Work, part: str) -> Tensor:
+    counts = work(BIGRAMS.pairs, part).clone()
+    if "\n" in (labels := work(step.vocabulary)):
+        counts[labels.index("\n")] = counts[:, labels.index("\n")] = 0
+    return counts
+
+
+def _whole_alphabet(work: Work) -> tuple[str, ...]:
+    return tuple(sorted(set(work.text)))
+
+
+COUNTS = counts_check(
+    BIGRAMS, [Mistake("missed_pairs", {BIGRAMS.counts: _line_by_line})], siblings=[("train",)]
+)
+PROBABILITIES = probabilities_check(BIGRAMS, siblings=[("train",)])
+
+ASSIGNMENT = Assignment(
+    checks=[
+        Text(
+            "text",
+            given_text,
+            altered="altered_text",
+            beside=({}, {characters: _whole_alphabet}),
+            mistakes=[
+                Mistake("altered_text", {given_text: lambda work: work.text.lower()}),
+                Mistake("altered_text", {given_text: lambda work: work.text.replace("\n", "")}),
+            ],
+        ),
+        Vocabulary("vocabulary", step.vocabulary),
+        Codec("codec", step.vocabulary),
+        COUNTS,
+        Number("zero_cells", step.zero_cells),
+        PROBABILITIES,
+        Picture("heatmap", BIGRAMS.drawable),
+        TextSample("sample", sampling.sampler, (BIGRAMS,), mistakes=sampling.MISTAKES),
+        loss_check(BIGRAMS),
+        Number("loss_units", step.bits, part="bits per character", mistakes=mistakes.BITS),
+        Number("loss_units", step.perplexity, part="perplexity", mistakes=mistakes.PERPLEXITY),
+        Number("uniform_loss", step.uniform_loss),
+        Number("loop_check", BIGRAMS.loss, ("all", "loop")),
+        Number("backwards_loss", step.backwards_loss),
+        Number("mle_loss", BIGRAMS.unsmoothed_loss, ("all", "all")),
+        # Before the training loss, since a wrong split is charged here.
+        Number(
+            "val_loss",
+            step.validation_loss,
+            mistakes=held_out.MISTAKES,
+            infer=held_out.other_splits,
+        ),
+        Number("train_loss", BIGRAMS.loss, ("train", "train")),
+        Number(
+            "unseen",
+            step.unseen,
+            mistakes=[Mistake("distinct_not_total", {step.unseen: step.distinct_unseen})],
+        ),
+        Number("mle_val_loss", step.unsmoothed_validation_loss),
+        Number("trigram_loss", step.trigram_loss, ("all", "all")),
+        Number("trigram_val_loss", step.trigram_validation_loss),
+    ],
+    forms=[
+        forms.FLOAT32_SUMS,
+        forms.OVER_CHARACTERS,
+        held_out.ONE_OFF,
+        [{step.loop_characters: lambda: step.LOOP_PAIRS}],
+    ],
+    bystanders=[
+        Text("train_text", step.text_of, ("train",)),
+        Text("validation_text", step.text_of, ("validation",)),
+        replace(COUNTS, args=("train",)),
+        replace(COUNTS, args=("validation",)),
+        replace(PROBABILITIES, args=("train",)),
+        unsmoothed_table(BIGRAMS, "all"),
+        unsmoothed_table(BIGRAMS, "train"),
+        Number("unsmoothed_train_loss", BIGRAMS.unsmoothed_loss, ("train", "train")),
+        Number("trigram_train_loss", step.trigram_loss, ("train", "train")),
+    ],
+    twin=twin,
+    figures=step.figures,
+    stand_in=stand_in.build,
+)

@@ -1,0 +1,1 @@
+"""The text of the built-in rubrics, and their expected values."""
