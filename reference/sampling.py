@@ -62,7 +62,10 @@ def best_method(model: Chain, current: Ids, following: Ids, false_alarm: float) 
     rows, size = model.rows, len(model.labels)
     fixed = np.vstack([rows, model.frequencies, np.full(size, 1 / size)])
     columns = rows.T / rows.T.sum(axis=1, keepdims=True)
+    # Of several equally likely characters, a greedy sampler always takes the same one.
+    first_choice = dict(zip(current[::-1].tolist(), following[::-1].tolist(), strict=True))
     is_top = rows[current, following] >= rows[current].max(axis=1) * (1 - 1e-6)
+    is_top &= following == [first_choice[each] for each in current.tolist()]
     scores: dict[Method, float] = {
         "greedy": float(log_likelihood(is_top * 1.0, size)),
         "ignores_context": float(log_likelihood(fixed[:, following], size).max())

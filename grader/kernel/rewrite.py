@@ -38,7 +38,8 @@ class Portable(ast.NodeTransformer):
             or needs_gpu
             or (self.text_kind == "stand_in" and _quotes_text(node.test))
         ):
-            return ast.copy_location(ast.Expr(node.test), node)
+            # Still an assertion, so that its sites are numbered alike on every text.
+            node.test = ast.copy_location(ast.BoolOp(ast.Or(), [node.test, ast.Constant(True)]), node)
         return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
