@@ -1,9 +1,13 @@
 """Task 1.7: which characters are for training and which for validation, rightly and wrongly."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 
 from grader.checks import Mistake, Swaps, View
-from grader.run.evidence import Observation, Sequence, String
+from grader.run.evidence import Grid, Observation, Sequence, String
+
+from .mistakes import part_of_counts
+from .steps import Bigrams
 
 Split = tuple[slice, slice]
 
@@ -36,6 +40,15 @@ def _fraction(share: float) -> Callable[[int], Split]:
 # One character off either way, or the pairs split instead of the characters.
 ONE_OFF = [_shifted(1, 1), _shifted(1, 0), _shifted(-1, -1), _shifted(0, -1)]
 
+# Given the size of a training part and of the text: characters, pairs or lines were split, or the
+# first part was held out.
+_PIECES: list[Callable[[int, int], Split]] = [
+    lambda size, _: _at(size),
+    lambda size, _: (slice(0, size + 1), slice(size, None)),
+    lambda size, _: (slice(0, size), slice(size + 1, None)),
+    lambda size, length: _at(length - size)[::-1],
+]
+
 MISTAKES = [
     Mistake("validation_leak", {fitted_for_validation: lambda: "all"}),
     Mistake("fit_on_validation", {fitted_for_validation: lambda: "validation"}),
@@ -45,34 +58,43 @@ MISTAKES = [
 ]
 
 
-def other_splits(view: View) -> Iterator[Mistake]:
-    """A split anywhere else shows in the lengths of the two pieces."""
-    total = len(view.work.text)
-    lengths = {
-        _length(places[0]): places[0]
-        for kind in (Sequence, String)
-        for _, places in view.seen(kind)
-    }
-    cuts = [
-        length
-        for length in lengths
-        if total / 2 <= length < total - 100 and abs(length - 0.9 * total) > total / 2000
-    ]
-    for cut in cuts[:6]:
-        for extra, first_held_out in ((0, False), (1, False), (0, True)):
+def other_splits(bigrams: Bigrams) -> Callable[[View], Iterator[Mistake]]:
+    """Any other split shows in the length of its training part, or in its training counts."""
 
-            def read(
-                observation: Observation,
-                _: View,
-                extra: int = extra,
-                flipped: bool = first_held_out,
-            ) -> Swaps:
-                size = _length(observation)
-                if flipped:
-                    return {split: lambda length: _at(length - size)[::-1]}
-                return {split: lambda _: (slice(0, size + extra), slice(size, None))}
+    def by_length(pieces: Callable[[int, int], Split]) -> Callable[[Observation, View], Swaps]:
+        return lambda seen, _: {split: lambda length: pieces(_length(seen), length)}
 
-            yield from Mistake.read_off("wrong_split", lengths[cut], view, read)
+    def by_counts(seen: Observation, view: View) -> Swaps | None:
+        train = part_of_counts(seen, view, bigrams)
+        whole = view.work(bigrams.pairs, "all")
+        if train is None or train.sum() < whole.sum() / 2:
+            return None
+        return {
+            (bigrams.pairs, "train"): lambda *_: train,
+            (bigrams.pairs, "validation"): lambda *_: whole - train,
+        }
+
+    def infer(view: View) -> Iterator[Mistake]:
+        total = len(view.work.text)
+        lengths = {
+            _length(places[0]): places[0]
+            for kind in (Sequence, String)
+            for _, places in view.seen(kind)
+        }
+        cuts = [
+            size
+            for size in lengths
+            if total / 2 <= size < total - 100 and abs(size - 0.9 * total) > total / 2000
+        ]
+        for cut, pieces in product(cuts[:6], _PIECES):
+            yield from Mistake.read_off("wrong_split", lengths[cut], view, by_length(pieces))
+        usual = view.work(bigrams.pairs, "train")
+        for _, places in view.seen(Grid):  # shuffled pairs
+            train = part_of_counts(places[0], view, bigrams)
+            if train is not None and (train - usual).abs().sum() > total / 1000:
+                yield from Mistake.read_off("wrong_split", places[0], view, by_counts)
+
+    return infer
 
 
 def _length(observation: Observation) -> int:

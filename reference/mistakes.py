@@ -167,7 +167,7 @@ def other_constants(bigrams: Bigrams) -> Callable[[View], Iterator[Mistake]]:
             ):
                 ratio = table[row, most] / table[row, least]
                 constant = (counts[row, most] - ratio * counts[row, least]) / (ratio - 1)
-                if constant > 0 and abs(table[row].sum() - 1) < 1e-3:
+                if 0 < constant < math.inf and abs(table[row].sum() - 1) < 1e-3:
                     constants.add(float(f"{constant:.5g}"))
         for constant in sorted(constants - {0.5, 1, 2})[:12]:
             yield Mistake.inferred("wrong_smoothing", _adding(constant))
@@ -175,21 +175,21 @@ def other_constants(bigrams: Bigrams) -> Callable[[View], Iterator[Mistake]]:
     return infer
 
 
-def dropped_pairs(bigrams: Bigrams) -> Callable[[View], Iterator[Mistake]]:
-    """Any table of counts that is short of the right one in some cells, and over it in none."""
+def part_of_counts(seen: Observation, view: View, bigrams: Bigrams) -> Tensor | None:
+    """The observed table, if it counts some of the text's pairs but not all."""
+    assert isinstance(seen.value, Grid)
+    right = view.work(bigrams.pairs, "all").numpy()
+    for table in map(np.nan_to_num, aligned(seen.value, view.work(bigrams.vocabulary), view)):
+        counts = table.shape == right.shape and (table == table.round()).all() and table.min() >= 0
+        if counts and (table <= right).all() and table.max() > 1 and table.sum() < right.sum():
+            return torch.from_numpy(table)
+    return None
 
-    def read(observation: Observation, view: View) -> Swaps | None:
-        assert isinstance(observation.value, Grid)
-        right = view.work(bigrams.counts, "all").numpy()
-        for table in map(
-            np.nan_to_num, aligned(observation.value, view.work(bigrams.vocabulary), view)
-        ):
-            whole = (
-                table.shape == right.shape and (table == table.round()).all() and table.min() >= 0
-            )
-            if whole and (table <= right).all() and table.max() > 1 and table.sum() < right.sum():
-                return {(bigrams.counts, "all"): lambda *_: torch.from_numpy(table)}  # noqa: B023
-        return None
+
+def dropped_pairs(bigrams: Bigrams) -> Callable[[View], Iterator[Mistake]]:
+    def read(seen: Observation, view: View) -> Swaps | None:
+        table = part_of_counts(seen, view, bigrams)
+        return None if table is None else {(bigrams.counts, "all"): lambda *_: table}
 
     def infer(view: View) -> Iterator[Mistake]:
         for grid, places in view.seen(Grid):

@@ -7,7 +7,7 @@ with probability at most p. So a right sampler is refused with about the rubric'
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,6 +82,8 @@ def best_method(model: Chain, current: Ids, following: Ids, false_alarm: float) 
 @dataclass(frozen=True, eq=False)
 class Sample(Check):
     """A subclass says which shown strings could be samples, and how each was made."""
+
+    statistical: ClassVar[bool] = True
 
     def method_of(self, string: String, model: Chain, view: View) -> Method | None:
         raise NotImplementedError

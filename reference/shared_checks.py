@@ -1,6 +1,6 @@
 """The checks that both assignments have, on whichever tokens they use."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,7 +22,9 @@ def _from_surprise(table: Array) -> Array:
 
 
 def counts_check(
-    bigrams: Bigrams, own_mistakes: Sequence[Mistake] = (), siblings: Sequence[tuple[str]] = ()
+    bigrams: Bigrams,
+    own_mistakes: Sequence[Mistake] = (),
+    siblings: Sequence[tuple[Hashable, ...]] = (),
 ) -> Table:
     return Table(
         "counts",
@@ -38,7 +40,7 @@ def counts_check(
     )
 
 
-def probabilities_check(bigrams: Bigrams, siblings: Sequence[tuple[str]] = ()) -> Table:
+def probabilities_check(bigrams: Bigrams, siblings: Sequence[tuple[Hashable, ...]] = ()) -> Table:
     return Table(
         "probabilities",
         bigrams.probabilities,

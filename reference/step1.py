@@ -99,11 +99,15 @@ def twin(work: Work, rng: random.Random, full: bool) -> str:
     return head + repeated + body[len(repeated) :] + repeated
 
 
-def _line_by_line(work: Work, part: str) -> Tensor:
-    counts = work(BIGRAMS.pairs, part).clone()
-    if "\n" in (labels := work(step.vocabulary)):
-        counts[labels.index("\n")] = counts[:, labels.index("\n")] = 0
-    return counts
+def _line_by_line(line_ends_kept: bool) -> Mistake:
+    def counts(work: Work, part: str) -> Tensor:
+        table = work(BIGRAMS.pairs, part).clone()
+        if "\n" in (labels := work(step.vocabulary)):
+            table[labels.index("\n")] = 0
+            table[:, labels.index("\n")] *= line_ends_kept
+        return table
+
+    return Mistake("missed_pairs", {BIGRAMS.counts: counts})
 
 
 def _whole_alphabet(work: Work) -> tuple[str, ...]:
@@ -111,9 +115,16 @@ def _whole_alphabet(work: Work) -> tuple[str, ...]:
 
 
 COUNTS = counts_check(
-    BIGRAMS, [Mistake("missed_pairs", {BIGRAMS.counts: _line_by_line})], siblings=[("train",)]
+    BIGRAMS, [_line_by_line(False), _line_by_line(True)], siblings=[(BIGRAMS.counts, "train")]
 )
-PROBABILITIES = probabilities_check(BIGRAMS, siblings=[("train",)])
+PROBABILITIES = probabilities_check(
+    BIGRAMS,
+    siblings=[
+        (BIGRAMS.probabilities, "train"),
+        (BIGRAMS.unsmoothed, "all"),
+        (BIGRAMS.unsmoothed, "train"),
+    ],
+)
 
 ASSIGNMENT = Assignment(
     checks=[
@@ -146,7 +157,7 @@ ASSIGNMENT = Assignment(
             "val_loss",
             step.validation_loss,
             mistakes=held_out.MISTAKES,
-            infer=held_out.other_splits,
+            infer=held_out.other_splits(BIGRAMS),
         ),
         Number("train_loss", BIGRAMS.loss, ("train", "train")),
         Number(

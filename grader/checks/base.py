@@ -72,6 +72,8 @@ class Check:
 
     # Whether right results that follow from it prove it, where it was never seen itself.
     implied: ClassVar[bool] = False
+    # Whether a match can be luck, so that it counts only if the twin's value matches too.
+    statistical: ClassVar[bool] = False
 
     @property
     def key(self) -> tuple[Hashable, ...]:

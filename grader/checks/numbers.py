@@ -166,7 +166,8 @@ class _Numbers:
             rounding = self.rounding if isinstance(expected, float) else 0
             hits = np.abs(self.values - expected) <= tolerance * abs(expected) + rounding
         else:
-            hits = np.isnan(self.values) if math.isnan(expected) else self.values == expected
+            # Where the reference divides 0 by 0, careful code gets infinity instead.
+            hits = ~np.isfinite(self.values) if math.isnan(expected) else self.values == expected
         return [*self._observations(hits), *self._printed(expected)]
 
     def within(self, expected: float, share: float) -> list[Observation]:
@@ -194,7 +195,7 @@ class _Numbers:
         if isinstance(expected, int):
             spellings = {str(expected), f"{expected:,}"}
         else:
-            spellings = {f"{expected:.{decimals}f}" for decimals in DECIMALS}
+            spellings = {f"{expected:.{decimals}f}" for decimals in DECIMALS} - {"nan"}
         for spelling in sorted(spellings):
             if spelling not in self.output:
                 continue

@@ -1,5 +1,6 @@
 """Checks of the text itself, its alphabet, and the maps between characters and ids."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from itertools import permutations
@@ -157,6 +158,9 @@ class Codec(Check):
             agreeing = [(value, places) for value, places in maps if _ids_of(value) == order]
             forward = [places[0] for value, places in agreeing if value.direction == "to_id"]
             forward += _calls(codings, "to_id", order) or _encoded_text(view, order)
+            forward = forward or [
+                each for _, places in agreeing for each in places if _is_searched(each, view)
+            ]
             back = any(value.direction != "to_id" for value, _ in agreeing) or _calls(
                 codings, "to_token", order
             )
@@ -170,6 +174,12 @@ class Codec(Check):
 
 def _ids_of(symbols: Symbols) -> dict[str, int]:
     return dict(zip(symbols.tokens, symbols.ids or (), strict=False))
+
+
+def _is_searched(tokens: Observation, view: View) -> bool:
+    """A list that the code searches is itself the way to ids."""
+    name = re.escape(re.split(r"\W", tokens.name)[-1])
+    return bool(name and re.search(rf"^[^#\n]*\b{name}\.(index|find|get_loc)\b", view.source, re.M))
 
 
 def _calls(

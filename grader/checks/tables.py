@@ -32,7 +32,8 @@ class Table(Check):
     # Other ways to keep the same table, each as the function that undoes it, such as np.exp.
     kept_as: Sequence[Callable[[Array], Array]] = ()
     wrap: Callable[[Array], Any] = np.asarray  # to what the reference computes with
-    siblings: Sequence[tuple[Hashable, ...]] = ()  # the arguments of the same table on other data
+    # Tables, each as (step, *args), that the same student code is likely to have made.
+    siblings: Sequence[tuple[Hashable, ...]] = ()
 
     implied: ClassVar[bool] = True
 
@@ -53,26 +54,24 @@ class Table(Check):
     def may_be_accused(self, observation: Observation, view: View) -> bool:
         return True
 
-    def as_own(
-        self, view: View, work: Work, args: tuple[Hashable, ...] | None = None
-    ) -> Iterable[Mistake]:
+    def as_own(self, view: View, work: Work, key: Hashable = None) -> Iterable[Mistake]:
         def read(observation: Observation, run: View) -> Swaps | None:
             table = self._closest(
-                observation, self.expected(run.work.given(work.swaps if run is view else {})), run
+                observation, self.expected(work if run is view else run.work), run
             )
             if table is None:
                 return None
-            return {(self.step, *(args or self.args)): lambda *_: self.wrap(np.nan_to_num(table))}
+            return {key or self.key: lambda *_: self.wrap(np.nan_to_num(table))}
 
         for _, places in _tables(view)[-MAX_OWN:]:
             yield from Mistake.read_off(None, places[0], view, read)
 
     def repeats(self, mistake: Mistake, view: View) -> Iterable[Mistake]:
         right = self.expected(view.work)
-        for args in self.siblings:
+        for key in self.siblings:
             others = [
                 other
-                for other in self.as_own(view, view.work, args)
+                for other in self.as_own(view, view.work, key)
                 if other.source
                 and mistake.source
                 and other.source.value is not mistake.source.value
@@ -128,9 +127,7 @@ class Table(Check):
         def read() -> list[Array]:
             tables = aligned(grid, labels, view)
             tables = [*tables, *(undo(table) for undo in self.kept_as for table in tables)]
-            if self.whole:
-                return [np.nan_to_num(table) for table in tables]
-            return [table for table in tables if np.isfinite(table).mean() >= FEWEST_ENTRIES]
+            return [np.nan_to_num(table) for table in tables] if self.whole else tables
 
         return view.keep((id(grid), labels, self.whole, tuple(self.kept_as)), read)
 
@@ -151,10 +148,10 @@ class Table(Check):
         )[1]
         for table in self._readings(grid, labels, view):
             # One cell rules out nearly every table.
-            if (
-                not self._differs(table.item(peak), right.item(peak), view)
-                and not self._differs(table, right, view).any()
-            ):
+            if self._differs(table.item(peak), right.item(peak), view):
+                continue
+            compared = np.isfinite(table + right).mean()
+            if compared >= FEWEST_ENTRIES and not self._differs(table, right, view).any():
                 return table
         return None
 

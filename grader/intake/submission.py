@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -181,5 +182,7 @@ def _own_files(
             yield parts, None
         else:
             with suppress(Unreadable):
-                yield parts, entry.read(room)
+                content = entry.read(room)
                 room -= entry.size
+                normal = content.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+                yield parts, None if hashlib.sha256(normal).hexdigest() == text.sha256 else content

@@ -45,6 +45,7 @@ class Ledger:
     search: Search
     charged: dict[Mistake, Check] = field(default_factory=dict)
     repeats: list[Mistake] = field(default_factory=list)
+    _handed_out: list[Any] = field(default_factory=list)
     _claims: dict[Any, set[Check]] | None = None
 
     def charge(self, check: Check, mistakes: tuple[Mistake, ...]) -> None:
@@ -86,6 +87,43 @@ class Ledger:
             and later.is_telling(self.search.expected(later, ()))
         ]
 
+    def same_helper(self, check: Check) -> Sighting | None:
+        """An unexplained value from the very function that returned an earlier, unnamed wrong one.
+
+        That is most likely the same mistake again, though nothing can be computed to confirm it.
+        """
+        search, main = self.search, self.search.main
+        expected = search.expected(check, ())
+        for mistake, earlier in self.charged.items():
+            wrong = mistake.source and mistake.source.value
+            if not (
+                isinstance(wrong, float)
+                and earlier.is_telling(right := search.expected(earlier, ()))
+                and check.is_telling(expected)
+            ):
+                continue
+            returned = [
+                each
+                for _, places in main.seen(float)
+                for each in places
+                if each.site.role == "returned"
+            ]
+            helpers = {each.site.id for each in returned if each.value == wrong}
+            gaps = {
+                each: gap
+                for each in returned
+                if each.site.id in helpers
+                and each.value not in (wrong, *self._handed_out)
+                and self._follows_text(each)
+                and not self.is_claimed(each, check)
+                and (gap := check.distance(each, expected * wrong / right, main)) is not None
+            }
+            if gaps:
+                nearest = min(gaps, key=lambda each: gaps[each])
+                self._handed_out.append(nearest.value)
+                return Sighting(nearest, (mistake,), Origin.UNDECIDED, nearest.value)
+        return None
+
     def is_followed(self, check: Check) -> bool:
         """Whether the very next table is right, which settles that the right value was used."""
         following = self.followers(check)[:1]
@@ -95,28 +133,20 @@ class Ledger:
         """How many later results follow from these mistakes, and not from those."""
         count = 0
         for later in self.followers(check):
-            seen = self._seen(later, mistakes)
-            if (
-                not seen and isinstance(later, Table) and against is not None
-            ):  # it may have a mistake of its own
-                seen = [
-                    each for own in later.mistakes for each in self._seen(later, (*mistakes, own))
-                ]
-                against_too = (
-                    [each for own in later.mistakes for each in self._seen(later, (*against, own))]
-                    if seen
-                    else []
-                )
-                seen = [each for each in seen if each not in against_too]
-            other = (
-                {_identity(each) for each in self._seen(later, against)}
-                if seen and against is not None
-                else set()
-            )
-            count += any(
-                _identity(each) not in other and not (mistakes and self.is_claimed(each, later))
-                for each in seen
-            )
+            # The later result may have a mistake of its own. For a number that is too easy a fit
+            # to count against the student.
+            flawed = against is not None and (isinstance(later, Table) or not mistakes)
+            for own in [(), *((mistake,) for mistake in later.mistakes if flawed)]:
+                if seen := self._seen(later, (*mistakes, *own)):
+                    others = () if against is None else (against, (*against, *own))
+                    rest = [each for world in others for each in self._seen(later, world)]
+                    telling = [
+                        each for each in seen if _identity(each) not in set(map(_identity, rest))
+                    ]
+                    count += any(
+                        not ((mistakes or own) and self.is_claimed(each, later)) for each in telling
+                    )
+                    break
         return count
 
     def rivals(self, check: Check, right_is_present: bool) -> Iterator[Rival]:
@@ -180,7 +210,7 @@ class Ledger:
         expected = search.expected(check, world)
         right = [each for each, _ in search.matches(check, world)]
         for mistake in check.as_own(
-            search.main, search.work(world, search.main) or search.main.work
+            search.main, search.work(check, world, search.main) or search.main.work
         ):
             observation = mistake.source
             if observation is None or observation in right or not self._follows_text(observation):
@@ -241,12 +271,10 @@ class Ledger:
         ]
 
     def _inputs(self, check: Check) -> set[Any]:
-        work = self.search.work(
-            tuple(mistake for mistake in self.charged if not mistake.source), self.search.main
-        )
-        return set().union(
-            *(each.depends_on(*check.key) for each in (self.search.main.work, work) if each)
-        )  # type: ignore[arg-type]
+        main = self.search.main
+        named = tuple(mistake for mistake in self.charged if not mistake.source)
+        works = (main.work, self.search.work(check, named, main) or main.work)
+        return {key for work in works for key in work.depends_on(check.step, *check.args)}
 
 
 def _identity(observation: Observation) -> Any:

@@ -1,6 +1,8 @@
 """Looks for a check's value in the evidence, and asks the twin whether it was computed."""
 
+from collections import ChainMap
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import product
@@ -10,11 +12,13 @@ from grader.checks import Assignment, Check, Mistake, View, Work
 from grader.run.evidence import Observation
 
 World = tuple[Mistake, ...]  # the mistakes that a value is computed with
+# What mistakes that cannot be made together raise, such as tables over two alphabets.
+NO_VALUE = (ArithmeticError, LookupError, RuntimeError, ValueError)
 TWIN_SLACK = 4  # drift is larger on a short text
 
 
 class Origin(IntEnum):
-    TYPED = 0
+    TYPED = 0  # or in some other way not from the text
     UNDECIDED = 1
     COMPUTED = 2
 
@@ -37,32 +41,37 @@ class Search:
         default_factory=dict
     )
 
-    def work(self, world: World, view: View) -> Work | None:
-        """None where a mistake that was read off the main run has no counterpart on this twin."""
+    def work(self, check: Check, world: World, view: View) -> Work | None:
+        """The way of working with these mistakes, or None where it gives this check no value."""
         work = view.work
-        for mistake in world:
-            swaps = mistake.swaps if view is self.main else mistake.on_twin(view)
-            if swaps is None:
-                return None
-            work = work.given(swaps)
+        try:
+            for mistake in world:
+                swaps = mistake.swaps if view is self.main else mistake.on_twin(view)
+                if swaps is None:  # it was read off the main run, and this twin has nothing there
+                    return None
+                work = work.given(swaps)
+            check.expected(work)
+        except NO_VALUE:
+            if not world:
+                raise
+            return None
         return work
 
     def expected(self, check: Check, world: World) -> Any:
-        return check.expected(self.work(world, self.main) or self.main.work)
+        return check.expected(self.work(check, world, self.main) or self.main.work)
 
     def versions(self, check: Check, world: World, view: View) -> Iterator[Any]:
         """The value in this world, then its other accepted forms."""
-        work = self.work(world, view)
+        work = self.work(check, world, view)
         if work is None:
             return
         yield (exact := check.expected(work))
         if check.may_have_other_form(exact, view):
-            used = work.depends_on(*check.key) - set(work.swaps)  # type: ignore[arg-type]
+            used = work.depends_on(check.step, *check.args) - set(work.swaps)
             groups = [[{}, *group] for group in self.assignment.forms if used & set(group[0])]
             for forms in list(product(*groups))[1:]:
-                yield check.expected(
-                    work.given({key: version for form in forms for key, version in form.items()})
-                )
+                with suppress(*NO_VALUE):
+                    yield check.expected(work.given(dict(ChainMap(*map(dict, forms)))))
 
     def matches(
         self, check: Check, world: World, view: View | None = None
@@ -104,7 +113,7 @@ class Search:
         for observation in sorted(check.find_near(expected, self.main), key=_prominence):
             origin = Origin.TYPED if observation.site.literal else Origin.UNDECIDED
             for twin in self.twins:
-                work = self.work(world, twin)
+                work = self.work(check, world, twin)
                 near = check.find_near(check.expected(work), twin, TWIN_SLACK) if work else []
                 if any(each.site.id == observation.site.id for each in near):
                     origin = Origin.COMPUTED
@@ -128,22 +137,16 @@ class Search:
                     if written_out and observation.path == "output"
                     else Origin.COMPUTED
                 )
-            if stale and self.work(world, twin):
-                # Sizes written as literals can leave 0 or infinity unchanged on a short text.
-                sure = (
-                    written_out
-                    or check.is_telling(expected)
-                    or not isinstance(observation.value, float)
-                )
-                if sure or twin is not self.twins[0]:
-                    return Origin.TYPED
-        return (
-            Origin.TYPED
-            if written_out
-            and check.may_be_accused(observation, self.main)
-            and isinstance(observation.value, float)
-            else Origin.UNDECIDED
-        )
+            if not self.work(check, world, twin):
+                continue
+            # Sizes written as literals can leave 0 or infinity unchanged on a short text.
+            by_chance = isinstance(observation.value, float) and not check.is_telling(expected)
+            if stale and (written_out or not by_chance or twin is not self.twins[0]):
+                return Origin.TYPED
+            if check.statistical and twin.counterpart(observation):
+                return Origin.TYPED
+        hidden_literal = written_out and isinstance(expected, float) and check.is_telling(expected)
+        return Origin.TYPED if hidden_literal else Origin.UNDECIDED
 
 
 def _prominence(observation: Observation) -> tuple[bool, bool, bool, bool]:

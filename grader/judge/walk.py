@@ -39,6 +39,8 @@ class _Walk:
         if not rival or rival.standing < Standing.FROM_EARLIER_STEP:
             if near := self._near(check):
                 return self._earned(check, near)
+            if again := ledger.same_helper(check):
+                return self._earned(check, again)
             unexplained = rival and rival.standing is Standing.PLAUSIBLE and rival.distance < 1
             if check.implied and not unexplained and (implied := self._implied(check, rival)):
                 return implied
@@ -50,9 +52,27 @@ class _Walk:
             sighting = self.search.sight(check, world)
             if sighting and sighting.origin is Origin.COMPUTED:
                 return sighting
+            if (
+                sighting
+                and sighting.origin is Origin.UNDECIDED
+                and self._is_another_result(check, sighting)
+            ):
+                continue
             if sighting and (best is None or sighting.origin > best.origin):
                 best = sighting
         return best
+
+    def _is_another_result(self, check: Check, sighting: Sighting) -> bool:
+        """Two results can agree on this text, as infinities do. The twin tells which one it is."""
+        observation, twin = sighting.observation, self.search.twins[0]
+        there = twin.counterpart(observation)
+        return self.ledger.is_claimed(observation, check) and any(
+            each is there
+            for other in self.search.assignment.checks
+            if other is not check
+            for world in self.ledger.worlds(other)
+            for each, _ in self.search.matches(other, world, twin)
+        )
 
     def _followed_instead(self, check: Check) -> Rival | None:
         """Where both appear, a wrong version is graded only if later results follow it alone."""
@@ -97,20 +117,15 @@ class _Walk:
 
     def _typed(self, check: Check) -> Observation | None:
         search = self.search
-        found = [(each, expected) for each, expected in search.matches(check, ())][:60]
+        found = search.matches(check, ())[:60]
         typed = [
-            each
-            for each, expected in found
-            if search.origin(check, (), each, expected) is Origin.TYPED
+            each for each, value in found if search.origin(check, (), each, value) is Origin.TYPED
         ]
-        # A rounding of some other, computed value is unchanged only by chance.
-        typed = [
-            each
-            for each in typed
-            if not check.is_echo(each, self.main)
-            or any(not check.is_echo(other, self.main) for other in typed)
-            or check.is_written_out(each, self.main)
-        ]
+        # The rounding of a computed value can be unchanged by chance.
+        if all(check.is_echo(each, self.main) for each in typed):
+            typed = [
+                each for each in typed if each.site.literal or check.is_written_out(each, self.main)
+            ]
         if not typed:
             return None
         computed_too = {

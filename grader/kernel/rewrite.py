@@ -39,7 +39,9 @@ class Portable(ast.NodeTransformer):
             or (self.text_kind == "stand_in" and _quotes_text(node.test))
         ):
             # Still an assertion, so that its sites are numbered alike on every text.
-            node.test = ast.copy_location(ast.BoolOp(ast.Or(), [node.test, ast.Constant(True)]), node)
+            node.test = ast.copy_location(
+                ast.BoolOp(ast.Or(), [node.test, ast.Constant(True)]), node
+            )
         return node
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
