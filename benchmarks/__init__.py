@@ -1,0 +1,1 @@
+"""Times the grader beside nbgrader and otter-grader: `python -m benchmarks --help`."""

@@ -1,0 +1,2 @@
+class BenchmarkError(Exception):
+    """A reason why no figure can be trusted."""
