@@ -42,3 +42,6 @@ FLOAT32_SUMS: list[Swaps] = [
     {mean_log: running_sum_of_shares},
 ]
 OVER_CHARACTERS: list[Swaps] = [{model.divisor: lambda transitions: transitions + 1}]
+EMPTY_ROWS_UNIFORM: list[Swaps] = [
+    {model.mend_empty_rows: lambda table: table.nan_to_num(1 / table.shape[1], 1 / table.shape[1])}
+]

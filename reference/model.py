@@ -38,6 +38,11 @@ def orient(probabilities: Tensor) -> Tensor:
     return probabilities
 
 
+def mend_empty_rows(probabilities: Tensor) -> Tensor:
+    """With smoothing there are none, so this matters only after a mistake."""
+    return probabilities
+
+
 def logarithm(probabilities: Tensor) -> Tensor:
     return probabilities.log()
 

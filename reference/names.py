@@ -18,8 +18,11 @@ from .sampling import Chain, Method, Sample
 from .shared_checks import counts_check, loss_check, probabilities_check, unsmoothed_table
 from .steps import Bigrams, Labels, encode
 
-FEWEST_NAMES = 3
-BOUNDARY_TOKEN = re.compile(r"<[^<>\s]{1,8}>|\[[A-Z]{1,8}\]|\\n")
+FEWEST_NAMES = 2  # of three, one may be empty or happen to be a word of the code
+# Boundary tokens, escaped line ends, and what libraries print, such as `tensor(` or `dtype=int`.
+NOT_NAMES = re.compile(
+    r"<[^<>\n]{1,80}>|\[[A-Z]{1,8}\]|\\n|[\w.]+\(|\w+=[\w.]*|\de[+-]|\b(nan|inf)\b"
+)
 
 
 def boundaries() -> Labels:
@@ -50,13 +53,8 @@ class NameSample(Sample):
     def method_of(self, string: String, model: Chain, view: View) -> Method | None:
         index = {label: at for at, label in enumerate(model.labels)}
         drawn = _words(string.content[:3000], index, view)
-        known = view.work(_known_names)
-        if (
-            len(drawn) < FEWEST_NAMES
-            or all(word in known for word in drawn if len(word) > 3)
-            and max(map(len, drawn)) > 3
-        ):
-            return None  # too few, or an excerpt of the list
+        if len(drawn) < FEWEST_NAMES or _is_excerpt(drawn, view.work):
+            return None
         ends = [label for label in model.labels if len(label) > 1]
         pairs = np.array(
             [
@@ -68,8 +66,17 @@ class NameSample(Sample):
         made = sampling.best_method(model, pairs[:, 0], pairs[:, 1], view.tolerances.sample)
         if len(set(drawn)) == 1 and (model.rows[pairs[:, 0]].argmax(axis=1) == pairs[:, 1]).all():
             return "greedy"
-        # A listing of pairs is no sample.
-        return None if made != "greedy" and max(map(len, drawn)) <= 2 else made
+        lists_pairs = max(map(len, drawn)) <= 2 and (
+            len(drawn) >= 5 or re.search(r"\d\.\d", string.content)
+        )
+        return None if made != "greedy" and (lists_pairs or len(set(drawn)) == 1) else made
+
+
+def _is_excerpt(words: list[str], work: Work) -> bool:
+    """A drawn name is now and then a real one, but not many are, nor two in the list's order."""
+    real = sum(word in work(_known_names) for word in words)
+    in_order = real == len(words) and "\n".join(words) in work.text
+    return in_order or (real >= 4 and real >= 0.8 * len(words))
 
 
 def _known_names(work: Work) -> frozenset[str]:
@@ -79,7 +86,7 @@ def _known_names(work: Work) -> frozenset[str]:
 def _words(content: str, index: dict[str, int], view: View) -> list[str]:
     """The words that the notebook made up, as opposed to those that are written in it."""
     written = view.keep(_words, lambda: set(re.findall(r"[^\W\d_]{3,}", view.source.lower())))
-    words = re.findall(r"[^\W\d_]+", BOUNDARY_TOKEN.sub(" ", content))
+    words = re.findall(r"[^\W\d_]+", NOT_NAMES.sub(" ", content))
     words = [word if set(word) <= index.keys() else word.lower() for word in words]
     return [word for word in words if word.lower() not in written and set(word) <= index.keys()]
 

@@ -82,7 +82,7 @@ def unsmoothed_validation_loss(work: Work) -> float:
 def unseen_pairs(work: Work) -> Tensor:
     """How often each pair with no training count occurs in the validation text."""
     training = work(BIGRAMS.counts, work.use(held_out.fitted_for_validation)())
-    return work(BIGRAMS.pairs, "validation") * (training == 0)
+    return work(BIGRAMS.weights, "validation") * (training == 0)
 
 
 def unseen(work: Work) -> int:

@@ -7,7 +7,7 @@ with probability at most p. So a right sampler is refused with about the rubric'
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,9 +63,9 @@ def best_method(model: Chain, current: Ids, following: Ids, false_alarm: float) 
     fixed = np.vstack([rows, model.frequencies, np.full(size, 1 / size)])
     columns = rows.T / rows.T.sum(axis=1, keepdims=True)
     # Of several equally likely characters, a greedy sampler always takes the same one.
-    first_choice = dict(zip(current[::-1].tolist(), following[::-1].tolist(), strict=True))
+    last_choice = dict(zip(current.tolist(), following.tolist(), strict=True))
     is_top = rows[current, following] >= rows[current].max(axis=1) * (1 - 1e-6)
-    is_top &= following == [first_choice[each] for each in current.tolist()]
+    is_top &= following == [last_choice[each] for each in current.tolist()]
     scores: dict[Method, float] = {
         "greedy": float(log_likelihood(is_top * 1.0, size)),
         "ignores_context": float(log_likelihood(fixed[:, following], size).max())
@@ -83,7 +83,8 @@ def best_method(model: Chain, current: Ids, following: Ids, false_alarm: float) 
 class Sample(Check):
     """A subclass says which shown strings could be samples, and how each was made."""
 
-    statistical: ClassVar[bool] = True
+    def may_be_luck(self, expected: object) -> bool:
+        return True
 
     def method_of(self, string: String, model: Chain, view: View) -> Method | None:
         raise NotImplementedError

@@ -37,6 +37,8 @@ def counts_check(
         siblings=siblings,
         mistakes=[*mistakes.COUNTING, *own_mistakes],
         infer=mistakes.dropped_pairs(bigrams),
+        # The loss is averaged over the same pairs that were counted.
+        relied_on=[{bigrams.weights: lambda work, part: work(bigrams.counts, part)}],
     )
 
 

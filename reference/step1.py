@@ -172,6 +172,7 @@ ASSIGNMENT = Assignment(
     forms=[
         forms.FLOAT32_SUMS,
         forms.OVER_CHARACTERS,
+        forms.EMPTY_ROWS_UNIFORM,
         held_out.ONE_OFF,
         [{step.loop_characters: lambda: step.LOOP_PAIRS}],
     ],

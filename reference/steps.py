@@ -48,6 +48,7 @@ def to_probabilities(work: Work, counts: Tensor) -> Tensor:
 
 
 def log_loss(work: Work, table: Tensor, weights: Tensor, index: Callable[[], Index]) -> float:
+    table = work.use(model.mend_empty_rows)(table)
     return work.use(model.sign)(work.use(mean_log)(work, table, weights, index))
 
 
@@ -59,9 +60,13 @@ class Bigrams:
     transitions: Callable[[Work, str], Index]
 
     def pairs(self, work: Work, part: str) -> Tensor:
-        """The true count of each transition in a part, by which a loss on it is weighted."""
+        """The true count of each transition in a part."""
         size = len(work(self.vocabulary))
         return model.tally(work(self.transitions, part), size, size)
+
+    def weights(self, work: Work, part: str) -> Tensor:
+        """The transitions that a loss is averaged over."""
+        return work(self.pairs, part)
 
     def counts(self, work: Work, part: str) -> Tensor:
         if (count := work.use(model.count)) is model.count:
@@ -81,7 +86,7 @@ class Bigrams:
 
     def score(self, work: Work, table: Tensor, part: str) -> float:
         table = work.use(model.orient)(table)
-        return log_loss(work, table, work(self.pairs, part), lambda: work(self.transitions, part))
+        return log_loss(work, table, work(self.weights, part), lambda: work(self.transitions, part))
 
     def loss(self, work: Work, fitted: str, scored: str) -> float:
         return self.score(work, work(self.probabilities, fitted), scored)

@@ -68,12 +68,12 @@ class Check:
     mistakes: Sequence[Mistake] = ()
     # Finds further mistakes in the evidence itself, such as which constant was added.
     infer: Callable[[View], Iterable[Mistake]] | None = None
+    # Further swaps for a student who, having made a mistake here, goes on to rely on it.
+    relied_on: Sequence[Swaps] = ()
     part: str = ""  # checks that share an id share its points equally
 
     # Whether right results that follow from it prove it, where it was never seen itself.
     implied: ClassVar[bool] = False
-    # Whether a match can be luck, so that it counts only if the twin's value matches too.
-    statistical: ClassVar[bool] = False
 
     @property
     def key(self) -> tuple[Hashable, ...]:
@@ -90,12 +90,16 @@ class Check:
         """Those within honest drift of it."""
         return []
 
-    def may_have_other_form(self, expected: Any, view: View) -> bool:
-        """Whether it is worth computing the other accepted forms."""
-        return True
+    def may_be_other_form(self, expected: Any, view: View) -> list[Observation] | None:
+        """The observations for which the other accepted forms are worth computing. None: any."""
+        return None
 
     def is_telling(self, expected: Any) -> bool:
         """Whether a match shows which earlier values the student went on with."""
+        return False
+
+    def may_be_luck(self, expected: Any) -> bool:
+        """Whether a match counts only if the twin's value, where there is one, matches too."""
         return False
 
     def is_echo(self, observation: Observation, view: View) -> bool:

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from grader.checks.base import Check, Facts, Mistake, show_number
 from grader.checks.view import View
 from grader.checks.work import Swaps, Work
-from grader.run.evidence import Observation
+from grader.run.evidence import Observation, Site
 
 DECIMALS = range(2, 8)
 FLOAT32 = 1.2e-7
-FORM_RANGE = 0.02  # no accepted form is further than this from the exact value
+FORM_RANGE = 0.01  # no accepted form is further than this from the exact value
 PLAUSIBLE = 0.25
 FLOOD = 300  # a piece of output with more numbers than this presents none of them as a result
 NUMBER = re.compile(r"\d[\d.,]*")
@@ -43,19 +43,21 @@ class Number(Check):
             each for each in found if each.site.role != "passed" and not self.is_echo(each, view)
         ]
 
-    def may_have_other_form(self, expected: float, view: View) -> bool:
+    def may_be_other_form(self, expected: float, view: View) -> list[Observation] | None:
         if not math.isfinite(expected) or expected == 0:
-            return False
-        return bool(
-            _numbers(view).within(expected, FORM_RANGE)
-            or f"{expected:.2f}"[:-1] in _numbers(view).output
-        )
+            return [] if expected >= 0 else None  # students handle an empty row in several ways
+        near = _numbers(view).within(expected, FORM_RANGE)
+        return [each for each in near if not (each.site.literal or self.is_echo(each, view))]
 
     def is_telling(self, expected: float) -> bool:
         return isinstance(expected, float) and math.isfinite(expected)
 
+    def may_be_luck(self, expected: float) -> bool:
+        return isinstance(expected, int) and abs(expected) < 100  # as small as a token's id
+
     def is_echo(self, observation: Observation, view: View) -> bool:
-        return _numbers(view).is_echo(observation)
+        key = (_Numbers.is_echo, repr(observation.value), observation.path == "output")
+        return view.keep(key, lambda: _numbers(view).is_echo(observation))
 
     def is_written_out(self, observation: Observation, view: View) -> bool:
         value = _value(observation)
@@ -168,7 +170,7 @@ class _Numbers:
         else:
             # Where the reference divides 0 by 0, careful code gets infinity instead.
             hits = ~np.isfinite(self.values) if math.isnan(expected) else self.values == expected
-        return [*self._observations(hits), *self._printed(expected)]
+        return [*self._observations(hits), *self._printed(expected, tolerance)]
 
     def within(self, expected: float, share: float) -> list[Observation]:
         return self._observations(np.abs(self.values - expected) <= share * abs(expected))
@@ -181,7 +183,7 @@ class _Numbers:
             )
         decimals = _decimals(value)
         if not decimals:
-            return False
+            return observation.path == "output" and bool(self.within(value, FLOAT32))
         half = 0.5 * 10.0**-decimals
         finer = (self.rounding < half / 2) & (np.abs(self.values - value) <= half * 1.001)
         return bool(finer.any()) or (
@@ -191,23 +193,35 @@ class _Numbers:
     def _observations(self, hits: NDArray[np.bool_]) -> list[Observation]:
         return [each for at in np.flatnonzero(hits) for each in self.groups[at][1]]
 
-    def _printed(self, expected: float) -> Iterator[Observation]:
+    def _printed(self, expected: float, tolerance: float) -> Iterator[Observation]:
+        """Its spellings in the output, for values that the probe did not see before formatting."""
         if isinstance(expected, int):
             spellings = {str(expected), f"{expected:,}"}
         else:
             spellings = {f"{expected:.{decimals}f}" for decimals in DECIMALS} - {"nan"}
-        for spelling in sorted(spellings):
-            if spelling not in self.output:
+        stems = {
+            f"{expected * factor:.9f}"[:-6]
+            for factor in (1 - tolerance, 1 + tolerance)
+            if _is_fraction(float(expected))
+        }
+        tails = dict.fromkeys(
+            spellings, r"(?:inity|inite)?(?![a-z])" if math.isinf(expected) else r"(?!\d|[.,]\d)"
+        )
+        for start, tail in (*sorted(tails.items()), *((stem, r"\d{5,}") for stem in sorted(stems))):
+            if start not in self.output:
                 continue
-            tail = "(?:inity|inite)?(?![a-z])" if spelling == "inf" else r"(?![\d]|[.,]\d)"
-            pattern = re.compile(rf"{re.escape(spelling)}(?<![\w.,-]{re.escape(spelling)}){tail}")
+            pattern = re.compile(rf"{re.escape(start)}(?<![\w.,-]{re.escape(start)}){tail}")
             for text, observation in self.view.printed:
-                if spelling in text and pattern.search(text):
-                    # A flood of numbers counts as typed, whatever else it holds.
-                    flood = self.view.keep(observation, lambda: len(NUMBER.findall(text)) > FLOOD)  # noqa: B023
-                    site = (
-                        observation.site.model_copy(update={"literal": True})
-                        if flood
-                        else observation.site
-                    )
-                    yield replace(observation, site=site, value=float(spelling.replace(",", "")))
+                for spelling in set(pattern.findall(text)):
+                    value = expected if math.isinf(expected) else float(spelling.replace(",", ""))
+                    if (
+                        spelling == start
+                        or math.isinf(value)
+                        or abs(value / expected - 1) <= tolerance
+                    ):
+                        yield replace(observation, site=self._site(text, observation), value=value)
+
+    def _site(self, text: str, observation: Observation) -> Site:
+        """A flood of numbers counts as typed, whatever else it holds."""
+        flood = self.view.keep(observation, lambda: len(NUMBER.findall(text)) > FLOOD)
+        return observation.site.model_copy(update={"literal": True}) if flood else observation.site

@@ -8,8 +8,9 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 # By function, or by (function, *arguments) to swap one value alone.
 Swaps = Mapping[Any, Callable[..., Any]]
-# For each call, its values so far, each with the version of everything that it was made from.
-Memo = dict[Hashable, list[tuple[dict[Hashable, Any], Any]]]
+Used = dict[Hashable, Any]  # the version of everything that a value was made from
+# For each call: by the keys that it depended on, then by their versions, its values so far.
+Memo = dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Any, ...], tuple[Used, Any]]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class Work:
     swaps: Swaps = field(default_factory=dict)
     _shared: Memo = field(default_factory=dict)
     _own: Memo = field(default_factory=dict)
-    _used: dict[Hashable, Any] = field(default_factory=dict)
+    _used: Used = field(default_factory=dict)
 
     def __call__(self, step: Callable[..., T], *args: Hashable) -> T:
         """`step(work, *args)`, computed once for each version of what it depends on."""
@@ -53,19 +54,22 @@ class Work:
         """Every key of `Swaps` that would change this value."""
         return set(self._evaluate(step, args)[0])
 
-    def _evaluate(
-        self, step: Callable[..., Any], args: tuple[Hashable, ...]
-    ) -> tuple[dict[Hashable, Any], Any]:
+    def _evaluate(self, step: Callable[..., Any], args: tuple[Hashable, ...]) -> tuple[Used, Any]:
         call = (step, *args)
         for memo in (self._shared, self._own):
-            for used, value in memo.get(call, ()):
-                if all(self.swaps.get(key) is version for key, version in used.items()):
-                    return used, value
+            for keys, values in list(memo.get(call, {}).items()):
+                if known := values.get(tuple(map(self.swaps.get, keys))):
+                    return known
         inner = self.given({})
         inner._used[call] = self.swaps.get(call)
         value = (self.swaps.get(call) or inner.use(step))(inner, *args)
         own = any(isinstance(version, Own) for version in inner._used.values())
-        (self._own if own else self._shared).setdefault(call, []).append((inner._used, value))
+        values = (
+            (self._own if own else self._shared)
+            .setdefault(call, {})
+            .setdefault(tuple(inner._used), {})
+        )
+        values[tuple(inner._used.values())] = inner._used, value
         return inner._used, value
 
 

@@ -1,14 +1,15 @@
 """Which wrong version of a value the student has, and whether their later results follow from it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import combinations
 from typing import Any
 
-from grader.checks import Check, Mistake, Table
+from grader.checks import Check, Mistake, Number, Table
 from grader.judge.sightings import Origin, Search, Sighting, World
-from grader.run.evidence import Observation
+from grader.run.evidence import Observation, Symbols
 
 MAX_COMBINED = 4
 
@@ -48,13 +49,22 @@ class Ledger:
     _handed_out: list[Any] = field(default_factory=list)
     _claims: dict[Any, set[Check]] | None = None
 
+    def __post_init__(self) -> None:
+        self._note_exact_results([()])
+
+    def _note_exact_results(self, worlds: list[World]) -> None:
+        search = self.search
+        for check in (*search.assignment.checks, *search.assignment.bystanders):
+            for world in worlds if isinstance(check, Number) else ():
+                search.exact_results.update(check.find(search.expected(check, world), search.main))
+
     def charge(self, check: Check, mistakes: tuple[Mistake, ...]) -> None:
+        repeats = [Mistake(None, swaps) for swaps in check.relied_on]
         for mistake in mistakes:
-            self.charged[mistake] = check
-            if mistake.source:
-                for repeat in check.repeats(mistake, self.search.main):
-                    self.charged[repeat] = check
-                    self.repeats.append(repeat)
+            repeats += check.repeats(mistake, self.search.main) if mistake.source else ()
+        self.charged.update(dict.fromkeys((*mistakes, *repeats), check))
+        self.repeats += repeats
+        self._note_exact_results([tuple(each for each in self.charged if each not in self.repeats)])
         self._claims = None
 
     def worlds(self, check: Check) -> list[World]:
@@ -153,7 +163,10 @@ class Ledger:
         main = self.search.main
         named = [*check.mistakes, *(check.infer(main) if check.infer else ())]
         found = list(self._named(check, [(mistake,) for mistake in named], Standing.NAMED))
-        if not right_is_present and not any(rival.standing is Standing.NAMED for rival in found):
+        unsettled = not (
+            right_is_present or any(rival.standing is Standing.NAMED for rival in found)
+        )
+        if unsettled and (not isinstance(check, Number) or self._has_unexplained_number()):
             pairs = [
                 (one, other)
                 for one, other in combinations(check.mistakes, 2)
@@ -176,6 +189,18 @@ class Ledger:
         yield from found
         if not any(rival.standing is Standing.NAMED and rival.support for rival in found):
             yield from self._own(check, right_is_present)
+
+    def _has_unexplained_number(self) -> bool:
+        return any(
+            math.isfinite(value)
+            and not value.is_integer()
+            and not self.search.exact_results.intersection(places)
+            and any(
+                each.site.role != "passed" and each.path != "output" and not each.site.literal
+                for each in places
+            )
+            for value, places in self.search.main.seen(float)
+        )
 
     def _named(
         self, check: Check, options: list[World], standing: Standing, shared: bool = True
@@ -251,11 +276,8 @@ class Ledger:
 
     def _follows_text(self, observation: Observation) -> bool:
         """Nothing is carried from a value that is the same on the twin. An alphabet always is."""
-        other = self.search.twins[0].counterpart(observation)
-        same = other is not None and getattr(other.value, "id", other.value) == getattr(
-            observation.value, "id", observation.value
-        )
-        return not (same or observation.site.literal) or hasattr(observation.value, "tokens")
+        fixed = observation.site.literal or self.search.is_unchanged(observation)
+        return not fixed or isinstance(observation.value, Symbols)
 
     def _seen(self, check: Check, mistakes: World) -> list[Observation]:
         main = self.search.main

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 from grader.checks import Assignment, Check, Mistake, View, Work
@@ -14,6 +14,7 @@ from grader.run.evidence import Observation
 World = tuple[Mistake, ...]  # the mistakes that a value is computed with
 # What mistakes that cannot be made together raise, such as tables over two alphabets.
 NO_VALUE = (ArithmeticError, LookupError, RuntimeError, ValueError)
+MOST_FORMS = 2  # at once; a rarer mixture is still within drift
 TWIN_SLACK = 4  # drift is larger on a short text
 
 
@@ -37,6 +38,7 @@ class Search:
     main: View
     twins: list[View]  # the short one, then perhaps one at full length
     wants_full_twin: bool = False
+    exact_results: set[Observation] = field(default_factory=set)  # these need no other explanation
     _found: dict[tuple[Check, World, View], list[tuple[Observation, Any]]] = field(
         default_factory=dict
     )
@@ -60,18 +62,27 @@ class Search:
     def expected(self, check: Check, world: World) -> Any:
         return check.expected(self.work(check, world, self.main) or self.main.work)
 
-    def versions(self, check: Check, world: World, view: View) -> Iterator[Any]:
-        """The value in this world, then its other accepted forms."""
+    def versions(
+        self, check: Check, world: World, view: View, site: str | None = None
+    ) -> Iterator[Any]:
+        """The value in this world, then its other accepted forms if something may be one."""
         work = self.work(check, world, view)
         if work is None:
             return
         yield (exact := check.expected(work))
-        if check.may_have_other_form(exact, view):
-            used = work.depends_on(check.step, *check.args) - set(work.swaps)
-            groups = [[{}, *group] for group in self.assignment.forms if used & set(group[0])]
-            for forms in list(product(*groups))[1:]:
+        near = check.may_be_other_form(exact, view)
+        if near is not None and not any(
+            each not in self.exact_results and site in (None, each.site.id) for each in near
+        ):
+            return
+        used = work.depends_on(check.step, *check.args) - set(work.swaps)
+        groups = [group for group in self.assignment.forms if used & set(group[0])]
+        for size in range(1, 2 if world else MOST_FORMS + 1):
+            for forms in (
+                each for chosen in combinations(groups, size) for each in product(*chosen)
+            ):
                 with suppress(*NO_VALUE):
-                    yield check.expected(work.given(dict(ChainMap(*map(dict, forms)))))
+                    yield check.expected(work.given(ChainMap(*map(dict, forms))))
 
     def matches(
         self, check: Check, world: World, view: View | None = None
@@ -119,18 +130,29 @@ class Search:
                     origin = Origin.COMPUTED
             yield Sighting(observation, world, origin, expected)
 
+    def is_unchanged(self, observation: Observation) -> bool:
+        there = self.twins[0].counterpart(observation)
+        here = getattr(observation.value, "id", observation.value)
+        return there is not None and getattr(there.value, "id", there.value) == here
+
     def origin(self, check: Check, world: World, observation: Observation, expected: Any) -> Origin:
         site = observation.site.id
         written_out = check.is_written_out(observation, self.main)
         for twin in self.twins:
             stale = [each.key for each in check.find(expected, twin) if each.site.id == site]
             fresh: list[tuple[str, int, str]] = []
-            for version in self.versions(check, world, twin):
+            for version in self.versions(check, world, twin, site):
                 fresh += [each.key for each in check.find(version, twin) if each.site.id == site]
                 if fresh and (observation.key in fresh or observation.key not in stale):
                     break
             if observation.key in stale and observation.key in fresh:  # the same on both texts
-                return Origin.TYPED if written_out else Origin.COMPUTED
+                drawn = not isinstance(observation.value, float) and check.may_be_luck(expected)
+                repeated = (
+                    drawn
+                    and not set(world) & set(check.mistakes)
+                    and self.is_unchanged(observation)
+                )
+                return Origin.TYPED if written_out or repeated else Origin.COMPUTED
             if fresh and observation.key not in stale:
                 return (
                     Origin.TYPED
@@ -143,7 +165,7 @@ class Search:
             by_chance = isinstance(observation.value, float) and not check.is_telling(expected)
             if stale and (written_out or not by_chance or twin is not self.twins[0]):
                 return Origin.TYPED
-            if check.statistical and twin.counterpart(observation):
+            if check.may_be_luck(expected) and twin.counterpart(observation):
                 return Origin.TYPED
         hidden_literal = written_out and isinstance(expected, float) and check.is_telling(expected)
         return Origin.TYPED if hidden_literal else Origin.UNDECIDED

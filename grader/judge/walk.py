@@ -9,6 +9,8 @@ from grader.judge.rivals import Ledger, Rival, Standing
 from grader.judge.sightings import Origin, Search, Sighting, World
 from grader.run.evidence import Observation
 
+CLEAR_SUPPORT = 4  # more than a loss and its two units, which a slightly wrong table also gives
+
 
 def judge(assignment: Assignment, main: View, twins: list[View]) -> tuple[list[Finding], bool]:
     """The findings, and whether a twin at full length might settle some of them."""
@@ -77,11 +79,8 @@ class _Walk:
     def _followed_instead(self, check: Check) -> Rival | None:
         """Where both appear, a wrong version is graded only if later results follow it alone."""
         ledger = self.ledger
-        if (
-            not ledger.followers(check)
-            or ledger.is_followed(check)
-            or ledger.support(check, (), None) > 3
-        ):
+        settled = min(CLEAR_SUPPORT, len(ledger.followers(check)))
+        if ledger.is_followed(check) or ledger.support(check, (), None) >= settled:
             return None
         followed = [rival for rival in ledger.rivals(check, right_is_present=True) if rival.support]
         rival = max(followed, key=lambda each: each.rank, default=None)
@@ -122,11 +121,14 @@ class _Walk:
             each for each, value in found if search.origin(check, (), each, value) is Origin.TYPED
         ]
         # The rounding of a computed value can be unchanged by chance.
-        if all(check.is_echo(each, self.main) for each in typed):
+        sources = check.find_near(search.expected(check, ()), self.main) if typed else []
+        if all(check.is_echo(each, self.main) for each in typed) and not any(
+            map(search.is_unchanged, sources)
+        ):
             typed = [
                 each for each in typed if each.site.literal or check.is_written_out(each, self.main)
             ]
-        if not typed:
+        if not any(check.may_be_accused(each, self.main) for each in typed):
             return None
         computed_too = {
             each.site.id

@@ -4,14 +4,21 @@ import gc
 import sys
 from pathlib import Path
 
-gc.disable()  # importing torch takes a fifth less time without the collector
+from grader.kernel.surroundings import intercept_files
 
-from grader.kernel.start import prepare, run_kernel  # noqa: E402
 
-prepare()
-if sys.argv[1] == "--serve":
-    from grader.kernel.server import serve
+def main() -> None:
+    gc.disable()  # importing torch takes a fifth less time without the collector
+    intercept_files()
+    from grader.kernel.start import prepare, run_kernel
 
-    serve(Path(sys.argv[2]))
-else:
-    run_kernel(Path(sys.argv[1]))
+    prepare()
+    if sys.argv[1] == "--serve":
+        from grader.kernel.server import serve
+
+        serve(Path(sys.argv[2]))
+    else:
+        run_kernel(Path(sys.argv[1]))
+
+
+main()

@@ -1,6 +1,7 @@
 """What can be told from the source alone: which expressions are made of literals."""
 
 import ast
+import builtins
 import re
 from collections.abc import Iterator
 
@@ -37,6 +38,20 @@ def changed_names(statement: ast.AST) -> list[str]:
             if called_name(call) not in SHOWING_CALLS:
                 names += [root_name(arg) for arg in call.args if not isinstance(arg, ast.Subscript)]
     return [name for name in dict.fromkeys(names) if name and name not in PURE_NAMES]
+
+
+def indexed_names(loop: ast.AST, but: list[str]) -> list[str]:
+    """The names that a loop takes parts of, by index or by iterating."""
+    wholes = [node.value for node in ast.walk(loop) if isinstance(node, ast.Subscript)]
+    wholes += [
+        part
+        for node in ast.walk(loop)
+        if isinstance(node, ast.For)
+        for part in ast.walk(node.iter)
+        if isinstance(part, ast.Name)
+    ]
+    names = dict.fromkeys(map(root_name, wholes))
+    return [name for name in names if name and name not in but and not hasattr(builtins, name)]
 
 
 class Constants:

@@ -12,7 +12,13 @@ from copy import copy
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from grader.kernel.constants import SHOWING_CALLS, Constants, called_name, changed_names
+from grader.kernel.constants import (
+    SHOWING_CALLS,
+    Constants,
+    called_name,
+    changed_names,
+    indexed_names,
+)
 from grader.kernel.fastloops import with_fast_updates
 from grader.kernel.rewrite import probe_call
 
@@ -201,6 +207,8 @@ class Instrumenter:
                 [ast.copy_location(head, node)], [], [], [ast.Delete([ast.Name(rest, ast.Del())])]
             ),
             *self._look_at(results, node, "bound"),
+            # A table can be changed through another name for one of its rows.
+            *self._look_at([] if self.in_loop else indexed_names(node, but=results), node, "inner"),
         ]
 
     # Expressions

@@ -78,7 +78,11 @@ def _nothing(*_: Any, **__: Any) -> None:
 
 def _patch_torch(torch: Any) -> None:
     torch.Tensor.cuda = torch.nn.Module.cuda = lambda self, *_, **__: self
-    torch.cuda.synchronize = torch.cuda.set_device = _nothing
+    for name in (
+        "synchronize",
+        "set_device",
+    ):  # torch's compiler refuses one function under two names
+        setattr(torch.cuda, name, lambda *_, **__: None)
     torch.cuda.get_device_name = lambda *_: "CPU"
     iterate, backward = torch.Tensor.__iter__, torch.Tensor.backward
 

@@ -1,4 +1,4 @@
-"""Standard output as the probe keeps it: in pieces by where they were printed, and bounded."""
+"""Standard output as the probe keeps it: one bounded piece for each place that prints."""
 
 import io
 from collections.abc import Callable
@@ -14,16 +14,14 @@ class Printed(io.TextIOBase):
         self.allowance = allowance
         self.longest_piece = allowance // PIECE_SHARE
         self.keep = keep
-        self.site = -1
-        self.parts: list[str] = []
+        self.site = -1  # where what is written next comes from
+        self.pieces: dict[int, io.StringIO] = {}
         self.room = self.longest_piece
 
     def write(self, text: str) -> int:
-        if self.room > 0:
-            if not isinstance(text, str):
-                raise TypeError(f"write() argument must be str, not {type(text).__name__}")
-            self.parts.append(text[: self.room])
-            self.room -= len(text)
+        piece = self.pieces.get(self.site) or self.pieces.setdefault(self.site, io.StringIO())
+        if (room := self.room - piece.tell()) > 0:
+            piece.write(text[:room])
         return len(text)
 
     def writable(self) -> bool:
@@ -32,12 +30,9 @@ class Printed(io.TextIOBase):
     def reconfigure(self, **_: object) -> None:
         pass
 
-    def move_to(self, site: int) -> None:
-        """What is written next comes from this site."""
-        if site == self.site:
-            return
-        if piece := "".join(self.parts):
-            self.keep(self.site, piece)
-            self.allowance -= len(piece)
-        self.site, self.parts = site, []
+    def hand_over(self) -> None:
+        pieces, self.pieces = self.pieces, {}
+        for site, piece in pieces.items():
+            self.keep(site, piece.getvalue())
+            self.allowance -= piece.tell()
         self.room = max(LAST_RESORT, min(self.longest_piece, self.allowance))

@@ -86,7 +86,7 @@ class Probe:
             self._known_names.add(name)
             if not name.startswith("_") and name not in hidden:
                 self.see(self._register(Place(self.line, "bound", name[:80])), namespace[name])
-        self._print_from(-1)
+        self._keep_output()
 
     def instrument(self, tree: ast.Module, top_level: bool = True) -> ast.Module:
         """The tree with the probe's calls in it, or as it is where that would not compile."""
@@ -200,7 +200,8 @@ class Probe:
 
     def begin(self, site: int) -> None:
         """A top-level statement starts."""
-        self._print_from(site)
+        self._keep_output()
+        self.stdout.site = self.stderr.site = site
         for spent in self._spent:
             if vars(builtins).get(hot_flag(spent)):
                 setattr(builtins, hot_flag(spent), False)
@@ -218,7 +219,7 @@ class Probe:
     def see(self, site: int, value: Any) -> Any:
         place = self._sites[site][2]
         if place.role == "printed":
-            self._print_from(site)
+            self.stdout.site = self.stderr.site = site
         if self._spent[site] < SITE_BUDGET and not (place.in_loop and self._written > LOOP_BYTES):
             self._spent[site] += 1
             try:
@@ -269,9 +270,9 @@ class Probe:
             setattr(builtins, hot_flag(len(self._sites) - 1), False)
         return len(self._sites) - 1
 
-    def _print_from(self, site: int) -> None:
-        self.stdout.move_to(site)
-        self.stderr.move_to(site)
+    def _keep_output(self) -> None:
+        self.stdout.hand_over()
+        self.stderr.hand_over()
 
     def _keep_printed(self, site: int, text: str) -> None:
         if site >= 0:

@@ -124,7 +124,6 @@ def warm_shell() -> None:
     config = Config()
     config.HistoryManager.enabled = False
     shell = Shell.instance(config=config)
-    del shell.user_ns["open"]  # IPython's own would bypass the one that finds the text
     shell.display_formatter.active_types = ["text/plain"]
     shell.input_transformers_cleanup[0] = _keep_line_numbers  # in place of dropping blank lines
     for name in IGNORED_MAGICS:

@@ -12,7 +12,7 @@ from grader.kernel.probe import Probe
 from grader.kernel.rewrite import PROBE
 from grader.kernel.shell import launch_kernel, warm_shell
 from grader.kernel.spec import RunFolder, RunSpec
-from grader.kernel.surroundings import Surroundings, intercept_files
+from grader.kernel.surroundings import Surroundings
 
 if sys.platform == "linux":
     from grader.kernel.sandbox import confine
@@ -20,7 +20,6 @@ if sys.platform == "linux":
 
 def prepare() -> None:
     """The part of starting a kernel that is the same for every run, and so precedes a fork."""
-    intercept_files()
     libraries.patch_on_import()
     warm_shell()
 

@@ -109,7 +109,7 @@ async def _attempt(
         died_first = (
             fatal is not None and fatal.breach == "crash" and session.watchdog.poll() == "crash"
         )
-        exit_code = session.close()
+        exit_code = await session.close()
     if fatal:
         if died_first and exit_code == KILLED:  # by the system, which does so for want of memory
             fatal = fatal.model_copy(update={"breach": "memory"})

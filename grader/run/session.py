@@ -117,11 +117,13 @@ class Session:
             self.usable = False
         return "cell_timeout" if late else breach
 
-    def close(self) -> int:
+    async def close(self) -> int:
         """End the kernel, and return its exit code."""
         try:
             return self.launcher.end(self.pid)
         finally:
-            for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            tasks = asyncio.all_tasks() - {asyncio.current_task()}
+            for task in tasks:
                 task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
             self._context.destroy(linger=0)
