@@ -36,7 +36,7 @@ def grade(
     score is None. A wrong call or a wrong rubric raises `grader.errors.GraderError`.
     """
     file, folder = Path(path), Path(out) if out else None
-    rules = load_rubric(rubric and os.fspath(rubric)).with_limits(
+    rules = load_rubric(os.fspath(rubric) if rubric else None).with_limits(
         cell_timeout=cell_timeout, timeout=timeout, memory=memory
     )
     hand_ins = collect([file], rules.limits.upload, folder).hand_ins

@@ -24,7 +24,7 @@ def digest(*parts: object) -> str:
 
 
 def package_folders() -> list[Path]:
-    """Where the grader's parts are: inside one folder when installed, side by side in a checkout."""
+    """The grader's parts: inside one folder when installed, side by side in a checkout."""
     parts = ("", ".reference", ".rubrics", ".fixtures", ".templates")
     return [Path(str(files(f"grader{part}"))) for part in parts]
 

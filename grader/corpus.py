@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -50,7 +51,7 @@ def find_corpus(
     folders: Iterable[Path],
     build_stand_in: Callable[[], str],
 ) -> Corpus:
-    """The given text, else a verified copy in one of the folders or the cache, else the stand-in."""
+    """The given text, else a verified copy in these folders or the cache, else the stand-in."""
     if given:
         corpus = read_corpus(given)
         if len(corpus.text) < MIN_CHARACTERS:
@@ -74,10 +75,8 @@ def find_corpus(
         stand_in = _corpus(build_stand_in())
         if stand_in.sha256 != source.stand_in_sha256:
             raise GraderError("The stand-in text does not match the rubric's stand_in_sha256.")
-        try:
+        with suppress(OSError):  # without a cache it is built each time
             write_atomically(cached, stand_in.text)
-        except OSError:
-            pass  # without a cache it is built each time
     return Corpus(stand_in.text, stand_in.sha256, stand_in=True)
 
 
@@ -96,7 +95,8 @@ def fetch_corpus(source: TextSource, url: str | None = None) -> Path:
         raise GraderError(f"Cannot download {address}: {error}") from None
     if (found := hashlib.sha256(data).hexdigest()) != source.sha256:
         raise GraderError(
-            f"{address} is not the course text: its SHA-256 is {found}, not {source.sha256}. Nothing was saved."
+            f"{address} is not the course text: its SHA-256 is {found}, not {source.sha256}. "
+            "Nothing was saved."
         )
     write_atomically(_cached(source.sha256), data)
     return _cached(source.sha256)

@@ -21,7 +21,7 @@ log = logging.getLogger("grader")
 
 
 def grade_hand_in(hand_in: HandIn, examiner: Examiner) -> Result:
-    """Always a result, unless the rubric is at fault. Where there is no grade, the score is null."""
+    """Always a result, unless the rubric is at fault. Without a grade, its score is null."""
     rubric, corpus = examiner.rubric, examiner.corpus
     ungraded = Result(
         submission=hand_in.id,

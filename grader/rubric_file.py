@@ -66,7 +66,7 @@ def load_rubric(name: str | Path | None = None) -> Rubric:
             problem = f"Unknown key.{did_you_mean(key[-1], valid)}"
         elif error["type"] == "missing":
             problem = "This key is required."
-            if len(key) == 3 and (others := set(content[key[0]]) - {key[1]}):
+            if len(key) == 3 and (others := set(content[str(key[0])]) - {key[1]}):
                 problem += f" If '{key[1]}' is misspelt:{did_you_mean(key[1], others)}"
         raise located_error(path, places, key, problem) from None
     rubric._path, rubric._places = path, places
@@ -139,3 +139,27 @@ def _merged(parent: Any, child: Any) -> Any:
     return {
         name: value for name, value in merged.items() if value is not None or name not in parent
     }
+
+
+def standalone_yaml(rubric: Rubric) -> str:
+    """The rubric as one file that extends nothing, and expects its reference beside it."""
+    content = rubric.model_dump(mode="json", exclude_defaults=True)
+    if rubric.reference_file:
+        content["reference"] = rubric.reference_file.name
+    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=100)
+
+
+def rubric_schema() -> dict[str, Any]:
+    """Of the file as it is written, where any key may be left to the rubric that it extends."""
+    schema = Rubric.model_json_schema()
+    schema["properties"]["extends"] = {"type": "string"}
+    schema["if"], schema["else"] = (
+        {"required": ["extends"]},
+        {"required": [key for key in schema.pop("required") if key != "messages"]},
+    )
+    for section in schema["$defs"].values():
+        section.pop("required", None)
+    schema["$defs"]["Criterion"]["properties"]["task"]["type"] = ["string", "number"]
+    checks = schema["properties"]["checks"]
+    checks["additionalProperties"] = {"anyOf": [checks["additionalProperties"], {"type": "null"}]}
+    return schema

@@ -104,19 +104,19 @@ def _feedback(finding: Finding, judgement: Judgement, rubric: Rubric) -> Feedbac
             cause=cause,
             next_step=next_step,
         )
-    advice = rubric.diagnoses.get(finding.diagnosis or "")
+    advice = dict(rubric.diagnoses.get(finding.diagnosis or "", {}))
     return Feedback(
-        title=fill(advice and advice.title, say["wrong_title"], facts=facts),
+        title=fill(advice.get("title"), say["wrong_title"], facts=facts),
         where=where,
         observed=fill(
-            advice and advice.observed,
+            advice.get("observed"),
             say["wrong_table"],
             say["wrong_number"],
             say["wrong_value"],
             facts=facts,
         ),
-        cause=fill(advice and advice.cause, say["wrong_cause"], facts=facts),
-        next_step=fill(advice and advice.next_step, next_step, facts=facts),
+        cause=fill(advice.get("cause"), say["wrong_cause"], facts=facts),
+        next_step=fill(advice.get("next_step"), next_step, facts=facts),
     )
 
 
@@ -186,9 +186,8 @@ def _remedy(error: str, message: str, cell: int, notebook: Notebook) -> str:
 def _frame(frame: Frame, notebook: Notebook) -> str:
     inside = "" if frame.function == "<module>" else f", in {frame.function}"
     if cell := re.fullmatch(r"<cell (\d{1,6})>", frame.file):
-        return one_line(
-            f"cell {cell[1]}, line {frame.line}{inside}: {_source_line(notebook, int(cell[1]), frame.line)}"
-        )
+        code = _source_line(notebook, int(cell[1]), frame.line)
+        return one_line(f"cell {cell[1]}, line {frame.line}{inside}: {code}")
     return one_line(f"{frame.file}, line {frame.line}{inside}")
 
 

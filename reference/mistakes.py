@@ -88,10 +88,6 @@ NORMALIZING = [
     Mistake("columns_normalized", {model.normalize: _by_columns}),
     Mistake(
         "columns_normalized",
-        {model.normalize: lambda counts: counts / _transposed(counts.sum(dim=0).expand_as(counts))},
-    ),
-    Mistake(
-        "columns_normalized",
         {
             model.estimate: lambda counts, smoothed, _: (
                 smoothed / (counts.sum(dim=0) + counts.shape[1])
@@ -125,6 +121,12 @@ NORMALIZING = [
         },
     ),
 ]
+
+# Each row over its column's total. With a boundary token the two totals are equal, so it is right.
+BY_COLUMN_TOTALS = Mistake(
+    "columns_normalized",
+    {model.normalize: lambda counts: counts / _transposed(counts.sum(dim=0).expand_as(counts))},
+)
 
 SCORING = [
     Mistake("wrong_log_base", {model.logarithm: torch.log2}),

@@ -42,7 +42,11 @@ def counts_check(
     )
 
 
-def probabilities_check(bigrams: Bigrams, siblings: Sequence[tuple[Hashable, ...]] = ()) -> Table:
+def probabilities_check(
+    bigrams: Bigrams,
+    own_mistakes: Sequence[Mistake] = (),
+    siblings: Sequence[tuple[Hashable, ...]] = (),
+) -> Table:
     return Table(
         "probabilities",
         bigrams.probabilities,
@@ -51,7 +55,7 @@ def probabilities_check(bigrams: Bigrams, siblings: Sequence[tuple[Hashable, ...
         kept_as=[np.exp, np.exp2, _from_surprise],
         wrap=torch.from_numpy,
         siblings=siblings,
-        mistakes=mistakes.NORMALIZING,
+        mistakes=[*mistakes.NORMALIZING, *own_mistakes],
         infer=mistakes.other_constants(bigrams),
     )
 

@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,7 +22,8 @@ from grader.checks import (
 )
 from grader.run.evidence import Observation, String
 
-from . import forms, held_out, mistakes, running_text as step, sampling, stand_in, twins
+from . import forms, held_out, mistakes, sampling, stand_in, twins
+from . import running_text as step
 from .running_text import BIGRAMS
 from .sampling import Chain, Method, Sample
 from .shared_checks import counts_check, loss_check, probabilities_check, unsmoothed_table
@@ -65,7 +67,7 @@ def _ids(content: str, labels: tuple[str, ...]) -> sampling.Ids:
 
 
 def _reads_like_the_text(content: str, view: View) -> float:
-    """The log of how much better trigrams explain this than bigrams: high for excerpts and prose."""
+    """The log-likelihood ratio of trigrams to bigrams, which is high for excerpts and prose."""
     work = view.work
     windows = [content[at : at + 40] for at in range(0, min(len(content), 400) - 40, 60)]
     if len(set(content)) > 5 and sum(window in work.text for window in windows) > len(windows) / 2:
@@ -99,6 +101,13 @@ def twin(work: Work, rng: random.Random, full: bool) -> str:
     return head + repeated + body[len(repeated) :] + repeated
 
 
+def cautions(work: Work) -> Iterator[str]:
+    if not work(step.unseen):
+        yield "mle_val_loss: no validation pair is unseen, so this loss is finite."
+    if len(work.text) <= step.LOOP_PAIRS + 1:
+        yield "loop_check: the text has no more than 10,000 pairs, so this is the loss again."
+
+
 def _line_by_line(line_ends_kept: bool) -> Mistake:
     def counts(work: Work, part: str) -> Tensor:
         table = work(BIGRAMS.pairs, part).clone()
@@ -119,6 +128,7 @@ COUNTS = counts_check(
 )
 PROBABILITIES = probabilities_check(
     BIGRAMS,
+    [mistakes.BY_COLUMN_TOTALS],
     siblings=[
         (BIGRAMS.probabilities, "train"),
         (BIGRAMS.unsmoothed, "all"),
@@ -158,6 +168,7 @@ ASSIGNMENT = Assignment(
             step.validation_loss,
             mistakes=held_out.MISTAKES,
             infer=held_out.other_splits(BIGRAMS),
+            yields_to="train_loss",
         ),
         Number("train_loss", BIGRAMS.loss, ("train", "train")),
         Number(
@@ -189,5 +200,6 @@ ASSIGNMENT = Assignment(
     ],
     twin=twin,
     figures=step.figures,
+    cautions=cautions,
     stand_in=stand_in.build,
 )

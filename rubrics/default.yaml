@@ -335,3 +335,17 @@ messages:
   chosen_first: nothing told them apart and it comes first
   superseded: "The latest attempt was graded. Not graded: {{ others }}."
   late: Handed in late by {{ days }} day(s) or part of one, which costs {{ percent }}% of the score.
+
+  # Gradescope
+  students_move: It is your move. This 0 stands only until you submit a notebook that can be run.
+  instructors_move: It is your instructor's move, so please tell them. This 0 is not your grade.
+  unfinished_fault: >-
+    Not graded: the grader itself failed. That is not your fault, and this 0 is not your grade.
+    It is your instructor's move, so please tell them.
+  unfinished_memory: >-
+    Not graded: the run was killed, most likely because it ran out of memory. Nothing was judged
+    wrong, and this 0 is not your grade. If your notebook builds something very large, shrink it
+    and submit again. Otherwise ask your instructor to give this assignment more memory.
+  unfinished_time: >-
+    Not graded: the grader ran out of time. This 0 is not your grade. Submit again, and if this
+    repeats, it is your instructor's move, so please tell them.

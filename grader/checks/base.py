@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from grader.checks.view import View
 from grader.checks.work import Own, Swaps, Work
 from grader.judge.findings import Figure
+from grader.rubric import Tolerances
 from grader.run.evidence import Observation
 
 Facts = dict[str, str]
@@ -50,7 +51,7 @@ class Mistake:
         if not (self.source and self.reader):
             return self.swaps
         source, reader = twin.counterpart(self.source), self.reader
-        return twin.keep(self, lambda: source and reader(source, twin))
+        return twin.keep(self, lambda: reader(source, twin) if source else None)
 
 
 def _own(swaps: Swaps) -> Swaps:
@@ -70,6 +71,8 @@ class Check:
     infer: Callable[[View], Iterable[Mistake]] | None = None
     # Further swaps for a student who, having made a mistake here, goes on to rely on it.
     relied_on: Sequence[Swaps] = ()
+    # A later check that is charged first for any shared mistake that is not one of this one's own.
+    yields_to: str = ""
     part: str = ""  # checks that share an id share its points equally
 
     # Whether right results that follow from it prove it, where it was never seen itself.
@@ -126,8 +129,16 @@ class Check:
         """How far from the right value this is; None if it is no plausible attempt at it."""
         return None
 
+    def confuses(self, right: Any, other: Any, tolerances: Tolerances, own: float | None) -> bool:
+        """Whether another value would pass for the right one. `own` is this check's tolerance."""
+        return False
+
+    def describe(self, expected: Any) -> str | None:
+        """The value as a checkpoint, if it can be said in a few words."""
+        return None
+
     def facts(self, observation: Observation | None, expected: Any, view: View) -> Facts:
-        """What the rubric's wording may quote. `yours` and `right` are the usual ones."""
+        """What the rubric's wording may quote, such as `yours`. `right` is added by the judge."""
         return {}
 
     def figure(self, observation: Observation, expected: Any, view: View) -> Figure | None:
@@ -144,6 +155,7 @@ class Assignment:
     # Right values that are not graded, and so must not be taken for wrong ones.
     bystanders: Sequence[Check] = ()
     figures: Callable[[Work], dict[str, Any]] | None = None  # ungraded, for `grade-admin reference`
+    cautions: Callable[[Work], Iterable[str]] | None = None  # where this text spoils a task
     stand_in: Callable[[], str] | None = None
     vectors: bool = False  # whether one-dimensional tables are of interest
 

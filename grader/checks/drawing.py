@@ -30,7 +30,7 @@ def draw_table(
     )
 
 
-def _png(darkness: NDArray[np.float64]) -> str:
+def _png(darkness: NDArray[np.floating]) -> str:
     buffer = io.BytesIO()
     Image.fromarray((255 - 255 * darkness).astype(np.uint8)).save(buffer, "PNG")
     return base64.b64encode(buffer.getvalue()).decode()

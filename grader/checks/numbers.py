@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from grader.checks.base import Check, Facts, Mistake, show_number
 from grader.checks.view import View
 from grader.checks.work import Swaps, Work
+from grader.rubric import Tolerances
 from grader.run.evidence import Observation, Site
 
 DECIMALS = range(2, 8)
@@ -47,7 +48,7 @@ class Number(Check):
         if not math.isfinite(expected) or expected == 0:
             return [] if expected >= 0 else None  # students handle an empty row in several ways
         near = _numbers(view).within(expected, FORM_RANGE)
-        return [each for each in near if not (each.site.literal or self.is_echo(each, view))]
+        return [each for each in near if not self.is_echo(each, view)]
 
     def is_telling(self, expected: float) -> bool:
         return isinstance(expected, float) and math.isfinite(expected)
@@ -115,9 +116,19 @@ class Number(Check):
         gap = abs(_value(observation) / expected - 1)
         return gap if gap < (PLAUSIBLE if self.is_telling(expected) else PLAUSIBLE / 5) else None
 
+    def confuses(
+        self, right: float, other: float, tolerances: Tolerances, own: float | None
+    ) -> bool:
+        return math.isclose(
+            right, other, rel_tol=0 if isinstance(right, int) else own or tolerances.number
+        )
+
+    def describe(self, expected: float) -> str:
+        return show_number(expected)
+
     def facts(self, observation: Observation | None, expected: float, view: View) -> Facts:
         if observation is None:
-            return {"right": show_number(expected)}
+            return {}
         yours = _value(observation)
         hidden_by_rounding = show_number(yours) == show_number(expected) and not self.find(
             expected, view

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
+from functools import lru_cache
 from itertools import permutations
 from typing import ClassVar
 
 from grader.checks.base import Check, Facts, Mistake
 from grader.checks.view import View
 from grader.checks.work import Swaps, Work
+from grader.rubric import Tolerances
 from grader.run.evidence import Coding, Observation, Sequence, String, Symbols
 
 Labels = tuple[str, ...]
@@ -68,15 +70,20 @@ class Text(Check):
 
                     yield from Mistake.read_off(self.altered, places[0], view, read)
 
-    def facts(self, observation: Observation | None, expected: str, view: View) -> Facts:
-        def describe(text: str) -> str:
-            return f"{len(text):,} characters, {len(set(text))} distinct"
+    def confuses(self, right: str, other: str, tolerances: Tolerances, own: float | None) -> bool:
+        return right == other
 
-        facts = {"right": view.keep((Text, expected), lambda: describe(expected))}
-        if observation and isinstance(observation.value, String):
-            text = observation.value.content
-            facts["yours"] = facts["right"] if text == expected else describe(text)
-        return facts
+    def describe(self, expected: str) -> str:
+        return _described(expected)
+
+    def facts(self, observation: Observation | None, expected: str, view: View) -> Facts:
+        is_text = observation and isinstance(observation.value, String)
+        return {"yours": _described(_content(observation))} if observation and is_text else {}
+
+
+@lru_cache(maxsize=4)
+def _described(text: str) -> str:
+    return f"{len(text):,} characters, {len(set(text))} distinct"
 
 
 def _content(observation: Observation) -> str:
@@ -119,13 +126,12 @@ class Vocabulary(Check):
     def distance(self, observation: Observation, expected: Labels, view: View) -> float | None:
         return len(set(_tokens(observation)) ^ set(expected)) / len(expected)
 
+    def describe(self, expected: Labels) -> str:
+        return f"{len(expected)} tokens"
+
     def facts(self, observation: Observation | None, expected: Labels, view: View) -> Facts:
-        yours = (
-            {"yours": f"{len(_tokens(observation))} tokens"}
-            if observation and _tokens(observation)
-            else {}
-        )
-        return {"right": f"{len(expected)} tokens", **yours}
+        tokens = _tokens(observation) if observation else ()
+        return {"yours": self.describe(tokens)} if tokens else {}
 
 
 def _tokens(observation: Observation) -> Labels:

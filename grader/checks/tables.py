@@ -13,6 +13,7 @@ from grader.checks.symbols import Labels
 from grader.checks.view import View
 from grader.checks.work import Swaps, Work
 from grader.judge.findings import Figure
+from grader.rubric import Tolerances
 from grader.run.evidence import Grid, Observation
 
 Expected = tuple[Labels, Array]
@@ -90,6 +91,11 @@ class Table(Check):
             return None
         return float(np.abs(table - right).sum() / np.abs(right).sum())
 
+    def confuses(
+        self, right: Expected, other: Expected, tolerances: Tolerances, own: float | None
+    ) -> bool:
+        return not self._beyond(other[1], right[1], own or tolerances.table).any()
+
     def facts(self, observation: Observation | None, expected: Expected, view: View) -> Facts:
         labels, right = expected
         facts = {
@@ -132,11 +138,10 @@ class Table(Check):
         return view.keep((id(grid), labels, self.whole, tuple(self.kept_as)), read)
 
     def _differs(self, table: Any, right: Any, view: View) -> Any:
-        margin = (
-            0.25
-            if self.whole
-            else view.overrides.get(self.id, view.tolerances.table) * abs(right) + 1e-12
-        )
+        return self._beyond(table, right, view.overrides.get(self.id, view.tolerances.table))
+
+    def _beyond(self, table: Any, right: Any, tolerance: float) -> Any:
+        margin = 0.25 if self.whole else tolerance * abs(right) + 1e-12
         return abs(table - right) > margin  # false where either has no entry
 
     def _match(self, grid: Grid, expected: Expected, view: View) -> Array | None:
@@ -173,7 +178,7 @@ class Table(Check):
         self, first: Observation, second: Observation, right: Expected, view: View
     ) -> bool:
         one, other = (self._closest(each, right, view) for each in (first, second))
-        return (
+        return bool(
             one is not None
             and other is not None
             and 0.4 < np.nansum(one) / np.nansum(other) < 2.5

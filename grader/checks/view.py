@@ -38,7 +38,7 @@ class View:
                     groups.setdefault(key, (each.value, []))[1].append(each)
             return list(groups.values())
 
-        return self.keep(kind, group)
+        return self.keep(("seen", kind.__name__), group)
 
     @cached_property
     def printed(self) -> list[tuple[str, Observation]]:

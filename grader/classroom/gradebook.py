@@ -51,8 +51,8 @@ class Gradebook:
         for line, row in self.sheet.rows:
             rows.append(list(row))
             if line in by_line:
-                score = points(min(by_line[line], maximum) if cap else by_line[line])
-                rows[-1][self.column] = score.replace(".", ",") if decimal_comma else score
+                cell = points(min(by_line[line], maximum) if cap else by_line[line])
+                rows[-1][self.column] = cell.replace(".", ",") if decimal_comma else cell
         is_blackboard = "|" in self.sheet.header[self.column]
         write_atomically(
             target,
@@ -61,11 +61,13 @@ class Gradebook:
         )
 
         notes = [
-            f"Gradebook: {target}, with {len(by_line)} of {len(self.people)} rows filled in under '{self.sheet.header[self.column].strip()}'."
+            f"Gradebook: {target}, with {len(by_line)} of {len(self.people)} rows filled in under "
+            f"'{self.sheet.header[self.column].strip()}'."
         ]
         if scale != 1:
             notes.append(
-                f"  Scores were scaled from the rubric's {points(rubric.max_score)} points to the gradebook's {points(maximum)}."
+                f"  Scores were scaled from the rubric's {points(rubric.max_score)} points to the "
+                f"gradebook's {points(maximum)}."
             )
         if over := sum(score > maximum for score in by_line.values()):
             notes.append(

@@ -35,7 +35,8 @@ def overrides_file(given: Path | None, out: Path) -> Path | None:
         remembered = out / pointer.read_text(encoding="utf-8")
         if not remembered.is_file():
             raise UsageError(
-                f"The last run used the overrides in {remembered}, which is gone. Name the file with --overrides, or delete {pointer} to go without."
+                f"The last run used the overrides in {remembered}, which is gone. Name the file "
+                f"with --overrides, or delete {pointer} to go without."
             )
         return remembered
     return usual if usual.is_file() else None
@@ -80,7 +81,8 @@ def read_overrides(
         if not owners:
             raise sheet.error(
                 line,
-                f"No submission is by '{student}'.{did_you_mean(student, [each.id for each in hand_ins])}",
+                "No submission is by "
+                f"'{student}'.{did_you_mean(student, [each.id for each in hand_ins])}",
             )
         if len(owners) > 1:
             raise sheet.error(
@@ -97,13 +99,15 @@ def read_overrides(
         ):
             raise sheet.error(
                 line,
-                f"This row has more cells than the header. Put quotes around a cell that holds '{sheet.delimiter}'.",
+                "This row has more cells than the header. Put quotes around a cell that holds "
+                f"'{sheet.delimiter}'.",
             )
         most = sum(each.points for id_, each in rubric.checks.items() if check_id in (id_, TOTAL))
         if (points := read_number(written)) is None or not 0 <= points <= most:
             raise sheet.error(
                 line,
-                f"The points for {check_id} are the new score, a number from 0 to {most:g}, not '{written}'.",
+                f"The points for {check_id} are the new score, a number from 0 to {most:g}, not "
+                f"'{written}'.",
             )
         if check_id in (own := overrides[owners.copy().pop()]):
             raise sheet.error(line, f"'{student}' already has an override for {check_id}.")

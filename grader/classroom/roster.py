@@ -57,7 +57,8 @@ def read_people(path: Path) -> tuple[Sheet, list[Person]]:
         if any(cell.strip() for cell in row[len(sheet.header) :]):
             raise sheet.error(
                 line,
-                f"This row has more cells than the header. Put quotes around a cell that holds '{sheet.delimiter}'.",
+                "This row has more cells than the header. Put quotes around a cell that holds "
+                f"'{sheet.delimiter}'.",
             )
         ids = {column: row[at].strip() for column, at in columns.items() if row[at].strip()}
         for value in ids.values():

@@ -105,7 +105,8 @@ def file_entry(path: Path, parts: tuple[str, ...] = ()) -> Entry:
     )
 
 
-def folder_entries(folder: Path, skipped: Path | None = None) -> Iterator[Entry]:
+def folder_entries(folder: Path, skipped: Path | None = None, own: bool = False) -> Iterator[Entry]:
+    """`own` says that the folder itself is a student's, not only the folders in it."""
     for root, folders, names in os.walk(folder):
         here = Path(root)
         # What an earlier run wrote here is no one's hand-in.
@@ -123,7 +124,7 @@ def folder_entries(folder: Path, skipped: Path | None = None) -> Iterator[Entry]
             entry = file_entry(path, path.relative_to(folder).parts)
             if (
                 path.is_symlink()
-                and here != folder
+                and (own or here != folder)
                 and not path.resolve().is_relative_to(here.resolve())
             ):
                 # In a student's own folder, such as a cloned repository, it could name any file.

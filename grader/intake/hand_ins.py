@@ -22,7 +22,8 @@ DRAFT_WORDS = "draft|old|copy|untitled|scratch|template|backup|starter|tmp|temp|
 # What people call their own files. What is left of a name without these may be a person's.
 FILE_WORDS = re.compile(
     rf"({DRAFT_WORDS}|final|fixed|new|step|part|task|assignment|homework|hw|lab|notebooks?|model|main|"
-    r"solution|test|notes|experiments?|extra|helpers?|utils?|src|code|my|of|\bv|_v)[-_ ]?\d*|\(\d+\)|-\d$"
+    r"solution|test|notes|experiments?|extra|helpers?|utils?|src|code|my|of|\bv|_v)[-_ ]?\d*|"
+    r"\(\d+\)|-\d$"
 )
 RESERVED_IDS = ("index.html", "grades.csv", "inputs.csv", "gradebook.csv", "overrides.csv")
 MAX_NESTING = 4

@@ -20,7 +20,8 @@ BLACKBOARD = re.compile(
     r"(?P<head>.+_.+)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<original>.+)|\.txt)"
 )
 BRIGHTSPACE = re.compile(
-    r"(?P<user>\d+)-\d+ - (?P<name>.+?) - (?P<time>[^-]*\d{4}[^-]*?\d{3,4}(?:\s?[AP]M)?)(?: - (?P<original>.+))?"
+    r"(?P<user>\d+)-\d+ - (?P<name>.+?) - (?P<time>[^-]*\d{4}[^-]*?\d{3,4}(?:\s?[AP]M)?)(?: - "
+    r"(?P<original>.+))?"
 )
 GRADESCOPE_METADATA = "submission_metadata.yml"
 TIME_FORMATS = (

@@ -10,7 +10,8 @@ from grader.checks import Check, View
 from grader.run.evidence import Observation
 
 TARGET_WORDS = re.compile(
-    r"expect|\bexp\b(?!\()|target|check ?point|ckpt|should|goal|publish|\brefs?\b|referenc|want|\baim|"
+    r"expect|\bexp\b(?!\()|target|check ?point|ckpt|should|goal|publish|\brefs?\b|referenc|want|"
+    r"\baim|"
     r"task ?(page|sheet)|handout|instructor|official|compar|\bvs\b|versus|supposed|todo|to do|"
     r"according|quoted|\bgiven\b|\bsays?\b|hop(e|ing)|look(ing)? for|must (be|get)|need to|ought|"
     r"\bbench|solution|answer key|remind|\bspec\b|course|lecture|\btruth|correct",

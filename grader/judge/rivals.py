@@ -1,4 +1,4 @@
-"""Which wrong version of a value the student has, and whether their later results follow from it."""
+"""Which wrong version of a value the student has, and whether later results follow from it."""
 
 import math
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from grader.judge.sightings import Origin, Search, Sighting, World
 from grader.run.evidence import Observation, Symbols
 
 MAX_COMBINED = 4
+CLEARLY = 0.1
 
 
 class Standing(IntEnum):
@@ -127,6 +128,21 @@ class Ledger:
                 and self._follows_text(each)
                 and not self.is_claimed(each, check)
                 and (gap := check.distance(each, expected * wrong / right, main)) is not None
+            }
+            # Not one that is clearly more like some other result.
+            others = [
+                search.expected(each, ())
+                for each in search.assignment.checks
+                if isinstance(each, Number)
+            ]
+            gaps = {
+                each: gap
+                for each, gap in gaps.items()
+                if not any(
+                    (rival := check.distance(each, other * wrong / right, main)) is not None
+                    and rival < gap - CLEARLY
+                    for other in others
+                )
             }
             if gaps:
                 nearest = min(gaps, key=lambda each: gaps[each])

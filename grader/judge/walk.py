@@ -16,8 +16,11 @@ def judge(assignment: Assignment, main: View, twins: list[View]) -> tuple[list[F
     """The findings, and whether a twin at full length might settle some of them."""
     walk = _Walk(assignment, main, twins)
     with np.errstate(all="ignore"):
-        findings = [walk.decide(check) for check in assignment.checks]
-    return findings, walk.search.wants_full_twin
+        findings: dict[Check, Finding] = {}
+        for check in assignment.checks:
+            for each in (*walk.first_in_line(check), check):
+                findings[each] = findings.get(each) or walk.decide(each)
+    return list(findings.values()), walk.search.wants_full_twin
 
 
 class _Walk:
@@ -25,6 +28,13 @@ class _Walk:
         self.main = main
         self.search = Search(assignment, main, twins)
         self.ledger = Ledger(self.search)
+
+    def first_in_line(self, check: Check) -> list[Check]:
+        others = [each for each in self.search.assignment.checks if each.id == check.yields_to]
+        if not others or self._right(check):
+            return []
+        rivals = self.ledger.rivals(check, right_is_present=False)
+        return [] if any(rival.standing is Standing.NAMED for rival in rivals) else others
 
     def decide(self, check: Check) -> Finding:
         ledger = self.ledger
@@ -173,9 +183,13 @@ class _Walk:
         diagnosis: str | None = None,
     ) -> Finding:
         expected = self.search.expected(check, world) if matched is None else matched
-        facts = check.facts(observation, expected, self.main)
-        if checkpoint := check.facts(None, self.search.expected(check, ()), self.main).get("right"):
-            facts["checkpoint"] = checkpoint
+        described = {
+            "right": check.describe(expected),
+            "checkpoint": check.describe(self.search.expected(check, ())),
+        }
+        facts = {name: text for name, text in described.items() if text} | check.facts(
+            observation, expected, self.main
+        )
         finding = Finding(
             check=check.id, part=check.part, status=status, diagnosis=diagnosis, facts=facts
         )

@@ -117,9 +117,6 @@ def _compared_sides(node: ast.AST) -> list[ast.expr]:
 
 def numbers_in(tree: ast.AST) -> Iterator[float]:
     for node in ast.walk(tree):
-        if (
-            isinstance(node, ast.Constant)
-            and type(node.value) in (int, float)
-            and abs(node.value) < 1e300
-        ):  # type: ignore[arg-type]
-            yield float(node.value)  # type: ignore[arg-type]
+        value = node.value if isinstance(node, ast.Constant) else None
+        if isinstance(value, int | float) and abs(value) < 1e300:
+            yield float(value)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from grader.kernel.constants import (
     SHOWING_CALLS,
@@ -24,6 +24,7 @@ from grader.kernel.rewrite import probe_call
 
 # "inner" is a part of a larger expression: a table there is of interest, a number is not.
 Role = Literal["bound", "returned", "shown", "printed", "passed", "drawn", "inner"]
+Node = TypeVar("Node", bound=ast.AST)
 
 WATCHED_TURNS = 24
 DRAWING_CALLS = frozenset(("imshow", "heatmap", "Heatmap", "fromarray"))
@@ -191,6 +192,7 @@ class Instrumenter:
         self.constants.learn(node)
         with self._inside(in_loop=True, in_function=self.in_function):
             body = self.block(node.body)
+        tail: ast.For | ast.While
         if isinstance(node, ast.For):
             target, tail = node.target, _with(node, iter=ast.Name(rest, ast.Load()))
         else:
@@ -253,9 +255,9 @@ class Instrumenter:
             case ast.Lambda() | ast.Constant() | ast.Name():
                 return node
             case _ if isinstance(node, COMPREHENSIONS):
-                first, *others = node.generators
+                first, *inner = node.generators
                 return _with(
-                    node, generators=[_with(first, iter=self._descend(first.iter)), *others]
+                    node, generators=[_with(first, iter=self._descend(first.iter)), *inner]
                 )
         fields: dict[str, Any] = {}
         for field, value in ast.iter_fields(node):
@@ -326,7 +328,7 @@ def hot_flag(site: int) -> str:
     return f"__hot_{site}__"
 
 
-def _with(node: Any, **fields: Any) -> Any:
+def _with(node: Node, **fields: Any) -> Node:
     changed = copy(node)
     vars(changed).update(fields)
     return changed

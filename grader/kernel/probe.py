@@ -95,7 +95,7 @@ class Probe:
         )  # a magic's code, or a module: its lines are not the cell's
         fixed_line = self.line if nested else None
         fatal_line = None if nested else self.spec.stop_before.get(str(self.cell))
-        tree = Portable(self.spec.text_kind).visit(tree)
+        Portable(self.spec.text_kind).visit(tree)
         if fatal_line is not None:
             tree.body = [each for each in tree.body if each.lineno < fatal_line]
 

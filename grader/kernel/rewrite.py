@@ -72,9 +72,7 @@ def _quotes_text(test: ast.expr) -> bool:
         if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
             if len(node.value) > 3:
                 return True
-        elif isinstance(node, ast.List) and len(node.elts) > 3:
-            return True
-        elif re.search(
+        elif (isinstance(node, ast.List) and len(node.elts) > 3) or re.search(
             "digest|sha|md5|hash|swith",
             getattr(node, "attr", getattr(node, "id", "")).lower().replace("shape", ""),
         ):

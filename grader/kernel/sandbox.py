@@ -63,10 +63,14 @@ def confine(spec: RunSpec, folder: RunFolder, libraries: list[Path]) -> None:
     _lower(resource.RLIMIT_NPROC, tasks)
     pyprctl.set_pdeathsig(signal.SIGKILL)  # a change of user clears it
     pyprctl.set_no_new_privs()
-    _filter_system_calls(abi)
     if ruleset:
+        _filter_system_calls(abi)
         with ruleset:
             ruleset.restrict()
+    else:
+        # The user of its own is the barrier. Some container runtimes have no seccomp to add.
+        with suppress(OSError, RuntimeError):
+            _filter_system_calls(abi)
 
 
 def _lower(limit: int, value: int) -> None:

@@ -54,7 +54,7 @@ class Shell(ZMQInteractiveShell):
     display_pub_class = Type(Displays)
 
     def transform_ast(self, node: Any) -> Any:
-        return active_probe().instrument(super().transform_ast(node))  # type: ignore[no-untyped-call]
+        return active_probe().instrument(super().transform_ast(node))
 
     def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
         active_probe().report_error((exc_tuple or sys.exc_info())[1])
@@ -65,13 +65,13 @@ class Shell(ZMQInteractiveShell):
     showindentationerror = show_usage_error = showsyntaxerror
 
     async def run_code(self, *args: Any, **kwargs: Any) -> bool:
-        failed = await super().run_code(*args, **kwargs)  # type: ignore[no-untyped-call]
+        failed = await super().run_code(*args, **kwargs)
         return bool(failed) and not active_probe().goes_on_after_error
 
     def ask_exit(self) -> None:
         raise SystemExit
 
-    def system(self, command: str) -> None:  # type: ignore[override]
+    def system(self, command: str) -> None:
         """Run `!command` on a pipe: the sandbox has no terminals."""
         with subprocess.Popen(
             self.var_expand(command, depth=1),
@@ -95,7 +95,7 @@ class Kernel(IPythonKernel):
         assert self.shell
         probe = active_probe()
         probe.begin_cell()
-        await super().do_execute(code, silent=False, store_history=True)  # type: ignore[no-untyped-call]
+        await super().do_execute(code, silent=False, store_history=True)
         probe.end_cell(self.shell.user_ns, self.shell.user_ns_hidden)
         return {"status": "ok", "execution_count": self.execution_count}
 
@@ -113,9 +113,9 @@ class App(IPKernelApp):
     def init_iopub(self, context: Any) -> None:
         # As ipykernel's, less the TCP port on which it hears forked children.
         self.iopub_socket = context.socket(zmq.XPUB)
-        self.iopub_port = self._bind_socket(self.iopub_socket, self.iopub_port)  # type: ignore[no-untyped-call]
+        self.iopub_port = self._bind_socket(self.iopub_socket, self.iopub_port)
         self.iopub_thread = IOPubThread(self.iopub_socket, pipe=False, session=self.session)
-        self.iopub_thread.start()  # type: ignore[no-untyped-call]
+        self.iopub_thread.start()
         self.iopub_socket = self.iopub_thread.background_socket
 
 
@@ -124,6 +124,7 @@ def warm_shell() -> None:
     config = Config()
     config.HistoryManager.enabled = False
     shell = Shell.instance(config=config)
+    assert shell.display_formatter
     shell.display_formatter.active_types = ["text/plain"]
     shell.input_transformers_cleanup[0] = _keep_line_numbers  # in place of dropping blank lines
     for name in IGNORED_MAGICS:
@@ -147,4 +148,4 @@ def launch_kernel(spec: RunSpec, probe: Probe) -> None:
     app.initialize([])
     sys.stdout, sys.stderr = probe.stdout, probe.stderr
     os.dup2(1, 2)  # from here on, what goes wrong is the notebook's, and is not for the log
-    app.start()  # type: ignore[no-untyped-call]
+    app.start()

@@ -114,8 +114,9 @@ def _from_dict(entries: dict[Any, Any], sides: range, vectors: bool) -> Iterator
             )
     elif isinstance(key, tuple | str) and len(key) == 2:
         yield from _from_pairs(entries, sides)
-    elif len(entries) in sides and (rows := _labels(entries)):
-        if _is_row(member, sides) or (vectors and not isinstance(member, str)):
+    elif len(entries) in sides:
+        fits = _is_row(member, sides) or (vectors and not isinstance(member, str))
+        if fits and (rows := _labels(entries)):
             yield Grid(as_array(list(entries.values())), rows)
 
 

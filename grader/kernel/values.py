@@ -59,7 +59,7 @@ class Reader:
 
     def pictures(self, data: Any) -> Iterator[Record]:
         if isinstance(data, np.ma.MaskedArray):
-            data = data.astype(float).filled(np.nan)
+            data = np.ma.filled(data.astype(float), np.nan)
         for grid in read_grids(data, range(min(self.spec.min_side, 8), self.sides.stop), False):
             yield {**_table(grid), "picture": True}
 
@@ -160,7 +160,7 @@ def _is_pandas(value: Any, kind: str) -> bool:
 
 def _is_array(value: Any) -> bool:
     tensor = getattr(sys.modules.get("torch"), "Tensor", ())
-    if isinstance(value, np.ndarray) or isinstance(value, tensor):
+    if isinstance(value, (np.ndarray, tensor)):
         return True
     return any(_is_pandas(value, kind) for kind in ("Series", "Index", "DataFrame"))
 

@@ -1,4 +1,4 @@
-"""Renders the Jinja templates: the rubric's own, in `templates/` beside it, or the built-in ones."""
+"""Renders the Jinja templates: those in `templates/` beside the rubric, or the built-in ones."""
 
 import re
 import textwrap
@@ -53,7 +53,8 @@ class Pages:
 
     def embedded(self, result: Result) -> str:
         """For a notebook's output, in a frame that keeps its styles to itself."""
-        return f'<iframe title="Feedback" sandbox srcdoc="{escape(self.report(result))}" style="width: 100%; height: 42em; border: 0"></iframe>'
+        page, style = escape(self.report(result)), "width: 100%; height: 42em; border: 0"
+        return f'<iframe title="Feedback" sandbox srcdoc="{page}" style="{style}"></iframe>'
 
     def write(self, result: Result, out: Path) -> None:
         folder = out / result.submission

@@ -35,7 +35,8 @@ def choose_isolation(trust: bool) -> Isolation:
     reason = why_no_sandbox()
     if reason and not trust:
         raise UsageError(
-            f"Notebooks cannot be isolated here: {reason}. A notebook would run with all your rights. "
+            f"Notebooks cannot be isolated here: {reason}. A notebook would run with all your "
+            "rights. "
             "If it is your own, or you trust its author, pass --trust (in Python, trust=True)."
         )
     return "none" if reason else "landlock"

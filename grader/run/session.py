@@ -5,7 +5,7 @@ import os
 import secrets
 import signal
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import zmq
 import zmq.asyncio
@@ -38,12 +38,12 @@ def new_connection(folder: RunFolder) -> dict[str, str | int]:
         "transport": "tcp",
         "ip": "127.0.0.1",
         "key": key,
-        **{name: dict(free)[name] for name in PORTS},
-    }  # type: ignore[dict-item]
+        **{name: int(str(dict(free)[name])) for name in PORTS},
+    }
 
 
 class _Channels(AsyncKernelClient):
-    async def is_alive(self) -> bool:  # type: ignore[override]
+    async def is_alive(self) -> bool:
         return True  # the watchdog knows sooner than a heartbeat would
 
 
@@ -70,7 +70,7 @@ class Session:
         self._context.setsockopt(zmq.MAXMSGSIZE, LARGEST_MESSAGE)
         self._context.setsockopt(zmq.RCVHWM, 16)
         self._channels = _Channels(context=self._context)
-        self._channels.load_connection_info(connection)  # type: ignore[arg-type]
+        self._channels.load_connection_info(cast(Any, connection))
         self._channels.allow_stdin = False
         code = [
             {"cell_type": "code", "source": source, "metadata": {}, "outputs": []}
@@ -78,7 +78,7 @@ class Session:
         ]
         self._client = _Client(
             from_dict({"cells": code, "metadata": {}}), allow_errors=True, record_timing=False
-        )  # type: ignore[no-untyped-call]
+        )
         self._client.kc = self._channels
         self.pid = launcher.start(folder)
 

@@ -1,0 +1,87 @@
+"""What `run_autograder` runs: `python -m grader.platforms.gradescope_run /autograder`."""
+
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from grader import machine
+from grader.cache import Cache
+from grader.commands.console import run_command
+from grader.errors import GraderError
+from grader.examiner import Conditions, Examiner
+from grader.files import write_atomically
+from grader.intake.entries import Entry, folder_entries
+from grader.intake.hand_ins import HandIn
+from grader.kernel.spec import Isolation
+from grader.pipeline import corpus_for, grade_hand_in
+from grader.platforms.gradescope import SETTINGS, to_results, with_late_penalty
+from grader.report.pages import Pages
+from grader.result import Result
+from grader.rubric import Rubric
+from grader.rubric_file import load_rubric
+from grader.run.isolation import why_no_sandbox
+from grader.run.launcher import Launcher
+
+OWN_MEMORY = 400_000_000  # the judge and the kernel server
+MAIN_SHARE, CELL_SHARE, DEADLINE_SHARE = 0.7, 0.4, 0.9  # of the time that the platform gives
+WARM_UP = b"import torch, pandas, seaborn, matplotlib.pyplot\n"
+
+
+def run(root: Path) -> int:
+    started = time.monotonic()
+    hand_in = HandIn(
+        "submission", "The submission", tuple(folder_entries(root / "submission", own=True))
+    )
+    rubric, result = _grade(root / "source", hand_in, private=root)
+    with suppress(OSError, ValueError):
+        result = with_late_penalty(
+            result, rubric, json.loads((root / "submission_metadata.json").read_bytes())
+        )
+    results = to_results(result, rubric, Pages(rubric), time.monotonic() - started)
+    write_atomically(
+        root / "results" / "results.json", json.dumps(results, indent=1, allow_nan=False)
+    )
+    return 0
+
+
+def warm_up(source: Path) -> int:
+    script = Entry(("warm_up.py",), "warm_up.py", len(WARM_UP), lambda: WARM_UP)
+    _, result = _grade(source, HandIn("warm_up", script.label, (script,)), private=source)
+    if result.problems:
+        raise GraderError(result.problems[0].message)
+    return 0
+
+
+def _grade(source: Path, hand_in: HandIn, private: Path) -> tuple[Rubric, Result]:
+    seconds = json.loads((source / SETTINGS).read_bytes())["seconds"]
+    deadline = time.monotonic() + DEADLINE_SHARE * seconds
+    rubric = load_rubric(source / "assignment" / "rubric.yaml")
+    limits = rubric.limits
+    rubric = rubric.with_limits(
+        cell_timeout=min(
+            limits.cell_timeout * 2, round(CELL_SHARE * seconds)
+        ),  # by the clock, on half a core
+        timeout=min(limits.timeout * 2, round(MAIN_SHARE * seconds)),
+        memory=min(limits.memory, max(OWN_MEMORY // 2, machine.memory() - OWN_MEMORY)),
+    )
+    corpus = corpus_for(rubric, source / "assignment" / "text", [])
+    with Launcher() as launcher:
+        conditions = Conditions(_isolation(), (private,), deadline=deadline)
+        return rubric, grade_hand_in(
+            hand_in, Examiner(rubric, corpus, conditions, Cache(None), launcher)
+        )
+
+
+def _isolation() -> Isolation:
+    if not (reason := why_no_sandbox()):
+        return "landlock"
+    if os.geteuid():
+        raise GraderError(f"Notebooks cannot be isolated: {reason}, and this is not root.")
+    return "user"
+
+
+if __name__ == "__main__":
+    run_command(lambda: (warm_up if sys.argv[1] == "--warm-up" else run)(Path(sys.argv[-1])))
