@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,6 +49,8 @@ class Examiner:
         self.rubric, self.corpus, self.conditions = rubric, corpus, conditions
         self.cache, self.launcher = cache, launcher
         self._loading = threading.Lock()
+        self._loaded: tuple[Assignment, Work] | None = None
+        self._begun = count()
         own = rubric.reference_file
         reference = own.read_bytes() if own and own.is_file() else rubric.reference
         self._run_key = digest(
@@ -76,41 +79,40 @@ class Examiner:
     def _judge(self, submission: Submission, key: str) -> Judgement:
         if not self.cache.has_trace(digest(key, "main")):
             self.launcher.preload_for(submission.source)
-        with self._loading:
-            assignment, work = self._reference
-        from grader.checks import Work
+        # Alone on one core, the first notebook runs before torch takes its 150 MB here.
+        if next(self._begun):
+            self._reference()
+        with ThreadPoolExecutor(1) as beside:
+            side_by_side = self.conditions.side_by_side
+            early = beside.submit(self._twin, submission, key, False) if side_by_side else None
+            kind: TextKind = "stand_in" if self.corpus.stand_in else "course"
+            trace = self._trace(submission, self.corpus.text, kind, digest(key, "main"))
+            assignment, work = self._reference()
+            main = self._view(trace, work.for_one_student(), submission)
+            twins = [early.result() if early else self._twin(submission, key, False)]
         from grader.judge.walk import judge
 
-        def twin(full: bool) -> "View":
-            # Seeded by the submission: it cannot be prepared for, and a regrade repeats.
-            text = assignment.twin(work, random.Random(submission.sha256), full)
-            trace = self._trace(
-                submission, text, "twin", digest(key, full), 1 if full else SHORT_TWIN_SHARE
-            )
-            return self._view(trace, Work(text), submission)
-
-        with ThreadPoolExecutor(1) as beside:
-            early = beside.submit(twin, False) if self.conditions.side_by_side else None
-            trace = self._trace(
-                submission,
-                work.text,
-                "stand_in" if self.corpus.stand_in else "course",
-                digest(key, "main"),
-            )
-            main = self._view(trace, work.for_one_student(), submission)
-            twins = [early.result() if early else twin(False)]
         findings, undecided = judge(assignment, main, twins)
         if undecided:
-            findings, _ = judge(assignment, main, [*twins, twin(True)])
+            findings, _ = judge(assignment, main, [*twins, self._twin(submission, key, True)])
         return Judgement(findings=tuple(findings), incidents=trace.incidents)
 
-    @cached_property
-    def _reference(self) -> tuple["Assignment", "Work"]:
-        import grader.run.runner  # noqa: F401  (loaded now, while the kernel server is loading too)
-        from grader.checks import Work
-        from grader.judge.loading import load_assignment
+    def _twin(self, submission: Submission, key: str, full: bool) -> "View":
+        assignment, work = self._reference()
+        # Seeded by the submission: it cannot be prepared for, and a regrade repeats.
+        text = assignment.twin(work, random.Random(submission.sha256), full)
+        time_share = 1 if full else SHORT_TWIN_SHARE
+        trace = self._trace(submission, text, "twin", digest(key, full), time_share)
+        return self._view(trace, type(work)(text), submission)
 
-        return load_assignment(self.rubric), Work(self.corpus.text)
+    def _reference(self) -> tuple["Assignment", "Work"]:
+        with self._loading:
+            if not self._loaded:
+                from grader.checks import Work
+                from grader.judge.loading import load_assignment
+
+                self._loaded = load_assignment(self.rubric), Work(self.corpus.text)
+        return self._loaded
 
     @cached_property
     def _sides(self) -> range:
@@ -121,10 +123,10 @@ class Examiner:
     def _trace(
         self, submission: Submission, text: str, kind: TextKind, key: str, time_share: float = 1
     ) -> Trace:
-        from grader.run.runner import Setting, run_notebook
-
         if trace := self.cache.trace(key):
             return trace
+        with self._loading:  # two threads that import at once can meet a half-loaded module
+            from grader.run.runner import Setting, run_notebook
         limits, deadline = self.rubric.limits, self.conditions.deadline
         seconds = {
             name: min(limit, max(LEAST_SECONDS, limit * time_share))
@@ -144,7 +146,7 @@ class Examiner:
             self.conditions.isolation,
             hidden,
             self._sides,
-            self._reference[0].vectors,
+            True,
             bool(deadline),
         )
         self.launcher.preload_for(submission.source)

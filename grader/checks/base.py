@@ -157,7 +157,6 @@ class Assignment:
     figures: Callable[[Work], dict[str, Any]] | None = None  # ungraded, for `grade-admin reference`
     cautions: Callable[[Work], Iterable[str]] | None = None  # where this text spoils a task
     stand_in: Callable[[], str] | None = None
-    vectors: bool = False  # whether one-dimensional tables are of interest
 
 
 def show_number(value: float, decimals: int = 4) -> str:

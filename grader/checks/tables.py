@@ -64,7 +64,8 @@ class Table(Check):
                 return None
             return {key or self.key: lambda *_: self.wrap(np.nan_to_num(table))}
 
-        for _, places in _tables(view)[-MAX_OWN:]:
+        rank = self.expected(work)[1].ndim
+        for _, places in [each for each in _tables(view) if len(each[0].shape) == rank][-MAX_OWN:]:
             yield from Mistake.read_off(None, places[0], view, read)
 
     def repeats(self, mistake: Mistake, view: View) -> Iterable[Mistake]:

@@ -10,6 +10,8 @@ from grader.kernel.surroundings import intercept_files
 def main() -> None:
     gc.disable()  # importing torch takes a fifth less time without the collector
     intercept_files()
+    # The debugger and the completer, which nobody can use here, take a tenth of a second to load.
+    sys.modules.update(dict.fromkeys(("debugpy", "jedi")))  # type: ignore[arg-type]
     from grader.kernel.start import prepare, run_kernel
 
     prepare()

@@ -288,7 +288,9 @@ class Instrumenter:
             )
 
         function = self._parts(node.func)
-        if name == "round" and isinstance(node.func, ast.Attribute):
+        if name in ("tensor", "as_tensor", "LongTensor") and len(node.args) == 1:
+            function = probe_call("from_list", function)
+        elif name == "round" and isinstance(node.func, ast.Attribute):
             function = _with(node.func, value=self._watch(node.func.value, "shown"))
         args = [argument(value) for value in node.args]
         keywords = [

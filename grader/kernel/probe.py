@@ -47,6 +47,7 @@ def active_probe() -> "Probe":
 class Probe:
     updater = staticmethod(fastpath.updater)
     checked_row = staticmethod(fastpath.checked_row)
+    from_list = staticmethod(fastpath.from_list)
     iterate = chain  # unlike iter(), it never asks a finished iterator again
 
     def __init__(self, spec: RunSpec, evidence: int, text: str) -> None:

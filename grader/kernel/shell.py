@@ -6,6 +6,7 @@ import subprocess
 import sys
 from typing import Any
 
+import ipykernel.debugger  # noqa: F401  (or else each forked kernel would load it)
 import zmq
 from ipykernel.displayhook import ZMQShellDisplayHook
 from ipykernel.iostream import IOPubThread

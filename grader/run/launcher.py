@@ -152,6 +152,8 @@ class Launcher:
             if package_parent in site.getsitepackages()
             else package_parent,
             PYTHONUSERBASE=site.getuserbase(),
+            # Fewer page faults, which are a fifth of a forked kernel's time.
+            GLIBC_TUNABLES="glibc.malloc.hugetlb=1",
             PYTHONHASHSEED="0",
             PYTHONUTF8="1",
             LANG="C.UTF-8",
