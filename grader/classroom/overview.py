@@ -24,7 +24,7 @@ ATTENTION = {
     "undecided": "Undecided evidence, points given",
     "module": "Imports a package that is not installed",
     "several": "Several notebooks, one graded",
-    "stranger": "Not in the roster",
+    "stranger": "Fits no single row of the roster",
 }
 
 
@@ -39,6 +39,7 @@ class Row:
     late: bool
     overridden: bool
     file: str
+    other_notebooks: tuple[str, ...]
     refusal: str
 
     @property
@@ -112,6 +113,7 @@ def row_of(result: Result) -> Row:
         late=result.late,
         overridden=bool(result.adjustments) or any(check.override for check in checks),
         file=result.file,
+        other_notebooks=result.other_notebooks,
         refusal="" if checks else result.problems[0].message,
     )
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
-from grader.classroom.overview import Overview
+from grader.classroom.overview import Overview, Row
 from grader.classroom.spreadsheet import safe_csv
-from grader.intake.hand_ins import Intake
+from grader.files import one_line
+from grader.intake.entries import Entry
+from grader.intake.hand_ins import HandIn, Intake
 from grader.intake.naming import Student
 from grader.report.view import points
 from grader.rubric import Rubric
@@ -25,13 +27,7 @@ def grades_csv(overview: Overview, rubric: Rubric) -> str:
             "notes",
         ]
         for row in overview.rows:
-            status = (
-                "graded"
-                if row.score is not None
-                else "unreadable"
-                if "unreadable" in row.flags
-                else "grader fault"
-            )
+            status = "graded" if row.score is not None else _why_not(row)
             scores = [points(score) for score in row.scores] or blank
             for student in row.students or (Student(name=row.id),):
                 yield [
@@ -67,21 +63,25 @@ def inputs_csv(overview: Overview, intake: Intake) -> str:
         by_id = {row.id: row for row in overview.rows}
         for hand_in in intake.hand_ins:
             row = by_id[hand_in.id]
-            fate = (
-                "unreadable"
-                if "unreadable" in row.flags
-                else "grader fault"
-                if row.refusal
-                else "graded"
-            )
-            chosen = [entry for entry in hand_in.entries if "/".join(entry.parts) == row.file]
-            for entry in hand_in.entries:
-                yield [
-                    entry.label,
-                    fate if entry in chosen or not chosen else "beside the graded notebook",
-                    row.id,
-                ]
+            yield from ([entry.label, fate, row.id] for entry, fate in _fates(hand_in, row))
             yield from ([label, "superseded", row.id] for label in hand_in.superseded)
         yield from ([label, "not a submission", ""] for label in intake.ignored)
 
     return safe_csv(rows())
+
+
+def _why_not(row: Row) -> str:
+    return "unreadable" if "unreadable" in row.flags else "grader fault"
+
+
+def _fates(hand_in: HandIn, row: Row) -> Iterator[tuple[Entry, str]]:
+    paths = [one_line("/".join(entry.parts)) for entry in hand_in.entries]
+    for entry, path in zip(hand_in.entries, paths, strict=True):
+        if row.refusal:
+            yield entry, _why_not(row)
+        elif path == row.file or (entry.is_zip and row.file not in paths):
+            yield entry, "graded"
+        elif path in row.other_notebooks:
+            yield entry, "another notebook was graded"
+        else:
+            yield entry, "beside the graded notebook"

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,17 +17,20 @@ from grader.intake.entries import (
     folder_entries,
     zip_entries,
 )
-from grader.intake.naming import GRADESCOPE_METADATA, Student, Upload, read_names
-
-DRAFT_WORDS = "draft|old|copy|untitled|scratch|template|backup|starter|tmp|temp|wip"
-# What people call their own files. What is left of a name without these may be a person's.
-FILE_WORDS = re.compile(
-    rf"({DRAFT_WORDS}|final|fixed|new|step|part|task|assignment|homework|hw|lab|notebooks?|model|main|"
-    r"solution|test|notes|experiments?|extra|helpers?|utils?|src|code|my|of|\bv|_v)[-_ ]?\d*|"
-    r"\(\d+\)|-\d$"
+from grader.intake.naming import DRAFT_WORDS as DRAFT_WORDS
+from grader.intake.naming import (
+    GRADESCOPE_METADATA,
+    Student,
+    Upload,
+    personal_parts,
+    read_names,
+    without_version,
 )
+from grader.intake.notebook import is_export
+
 RESERVED_IDS = ("index.html", "grades.csv", "inputs.csv", "gradebook.csv", "overrides.csv")
 MAX_NESTING = 4
+MOST_NOTEBOOKS = 10  # of one student; a folder with more holds a class
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,15 @@ class Intake:
     ignored: list[str] = field(default_factory=list)  # no one's work: a README, a receipt
 
 
+@dataclass(frozen=True, eq=False)
+class _File:
+    """A file of a bulk download, under the name that its student gave it."""
+
+    upload: Upload
+    entry: Entry
+    download: int  # which folder or zip it came in
+
+
 def collect(paths: list[Path], upload_limit: int, out: Path | None = None) -> Intake:
     sorter = _Sorter(upload_limit)
     named = []
@@ -54,14 +67,17 @@ def collect(paths: list[Path], upload_limit: int, out: Path | None = None) -> In
             sorter.sort(list(folder_entries(path, out and out.resolve())))
         elif not path.exists():
             raise UsageError(f"There is no file or folder {path}.")
-        elif (entry := file_entry(path)).is_zip and (members := sorter.class_in(path, people=2)):
-            sorter.sort(members)
+        elif (entry := file_entry(path)).is_zip and sorter.is_class(
+            members := sorter.members(path), depth=1, alone=len(paths) == 1 or _is_batch(entry)
+        ):
+            sorter.sort(members, depth=1)
         else:
             named.append(entry)
-    uploads = read_names([entry.name for entry in named]) if len(named) > 1 else {}
-    sorter.add_uploads((uploads[each.name], [each]) for each in named if each.name in uploads)
+    children = _children(named)
+    if len(children) > 1:
+        sorter.take_uploads(children)
     for entry in named:
-        if entry.name not in uploads:
+        if entry.name in children:
             beside = paths[0].parent if len(paths) == 1 and not entry.is_zip else None
             sorter.intake.hand_ins.append(HandIn(entry.stem, entry.label, (entry,), beside=beside))
     hand_ins = [*sorter.intake.hand_ins, *map(sorter.latest, sorter.uploads.values())]
@@ -71,113 +87,134 @@ def collect(paths: list[Path], upload_limit: int, out: Path | None = None) -> In
 
 
 class _Sorter:
+    """Where it is in doubt, it keeps files apart: two grades for one student can be seen."""
+
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self.intake = Intake()
-        self.uploads: dict[str, list[tuple[Upload, list[Entry]]]] = defaultdict(list)
+        self.uploads: dict[object, list[_File]] = defaultdict(list)
+        self._downloads = 0
 
     def sort(self, entries: list[Entry], depth: int = 0) -> None:
         """Sort the contents of a folder that holds the work of several people."""
         children = _children(entries)
-        metadata = children.pop(GRADESCOPE_METADATA, None)
-        uploads = read_names(list(children), metadata[0].read(self.limit) if metadata else None)
-        self.add_uploads((upload, children.pop(name)) for name, upload in uploads.items())
+        from_platform = self.take_uploads(children)
         loose = []
         for name, members in children.items():
             first = members[0]
-            if len(first.parts) > 1:
-                inside = _stepped_in(members)
-                if self._is_class(inside, people=2):
-                    self.sort(inside, depth)
-                elif any(map(self._is_work, inside)):
-                    label = first.label.replace("\\", "/").rsplit("/", len(first.parts) - 1)[0]
-                    self.intake.hand_ins.append(HandIn(name, label, tuple(inside)))
-                else:
-                    self.intake.ignored += [each.label for each in members]
-            elif first.is_zip and depth < MAX_NESTING and (inner := self.class_in(first, people=4)):
-                self.sort(inner, depth + 1)
-            elif self._is_work(first) and not (uploads and name == "index.html"):
-                loose += members
-            else:
+            inside, inner_depth = self._inside(members, depth)
+            if self.is_class(inside, inner_depth, alone=_is_batch(first)):
+                self.sort(inside, inner_depth)
+            elif not any(map(self._is_work, members)) or (from_platform and name == "index.html"):
                 self.intake.ignored += [each.label for each in members]
+            elif len(first.parts) > 1:
+                label = first.label.replace("\\", "/").rsplit("/", len(first.parts) - 1)[0]
+                self.intake.hand_ins.append(HandIn(name, label, tuple(inside)))
+            else:
+                loose += members
         self.intake.hand_ins += self._loose_files(loose)
 
-    def class_in(self, archive: Path | Entry, people: int) -> list[Entry]:
-        """The members of a zip that holds a class, and nothing for one that is a hand-in."""
+    def members(self, archive: Path | Entry) -> list[Entry]:
         try:
-            members = zip_entries(archive, self.limit)
+            return zip_entries(archive, self.limit)
         except Unreadable:
             return []  # said when it is read as a hand-in
-        return members if self._is_class(members, people) else []
 
-    def add_uploads(self, uploads: Iterable[tuple[Upload, list[Entry]]]) -> None:
-        for upload, members in uploads:
-            if len(members[0].parts) > 1:
-                members = _stepped_in(members)
-            elif upload.original:
-                members = [each.at(upload.original) for each in members]
-            self.uploads[
-                upload.students[0].ids[0] if upload.students[0].ids else upload.owner
-            ].append((upload, members))
+    def take_uploads(self, children: dict[str, list[Entry]]) -> bool:
+        """Take out what a platform has named, and say whether there was any."""
+        uploads = self._uploads(children, alone=True)
+        self.intake.ignored += [each.label for each in children.pop(GRADESCOPE_METADATA, ())]
+        self._downloads += 1
+        for name, upload in uploads.items():
+            for entry in children.pop(name):
+                own = entry.at(*entry.parts[1:] or [upload.original or name])
+                key = upload.owner, upload.students, upload.scope
+                self.uploads[key].append(_File(upload, own, self._downloads))
+        return bool(uploads)
 
-    def latest(self, uploads: list[tuple[Upload, list[Entry]]]) -> HandIn:
-        """One student's last attempt."""
-        newest, _ = max(uploads, key=lambda each: self._rank(*each))
-        kept: dict[tuple[str, ...], Entry] = {}
-        for upload, members in sorted(uploads, key=lambda each: each[0].attempt):
-            for entry in members:
-                # On Canvas, a helper module has a number of its own.
-                helper = upload.each_file_numbered and not (
-                    entry.is_zip or entry.is_notebook(self.limit)
-                )
-                if not upload.receipt and (upload.attempt == newest.attempt or helper):
-                    kept[entry.parts] = entry
-        labels = {entry.label for entry in kept.values()}
-        self.intake.ignored += [
-            members[0].label for upload, members in uploads if upload.receipt and labels
-        ]
-        others = [
-            entry.label
-            for upload, members in uploads
-            for entry in members
-            if entry.label not in labels and not upload.receipt
-        ]
-        label = min(labels, default=uploads[0][1][0].label)
+    def latest(self, files: list[_File]) -> HandIn:
+        """One student's last attempt, with whatever they added to it afterwards."""
+        # A receipt alone still shows that the student handed in something.
+        sent = [each for each in files if not each.upload.receipt] or files
+        self.intake.ignored += [each.entry.label for each in files if each not in sent]
+        work = [each for each in sent if len(sent) == 1 or self._can_be_graded(each.entry)]
+        newest = max(work or sent, key=lambda each: (each.upload.attempt, each.download))
+        if newest.upload.each_file_numbered:
+            # A download holds a student's files side by side. Only versions replace each other.
+            last = {
+                without_version(each.entry.name) if each in work else each.entry.parts: each
+                for each in sorted(sent, key=lambda each: each.upload.attempt)
+                if each.download == newest.download
+            }
+            current = list(last.values())
+        else:
+            current = [each for each in sent if each.upload.attempt >= newest.upload.attempt]
+        kept: dict[tuple[str, ...], _File] = {}
+        for each in sorted(current, key=lambda each: (-each.upload.attempt, -each.download)):
+            rival = kept.setdefault(each.entry.parts, each)
+            if (
+                rival is not each
+                and each in work
+                and self._read(rival.entry) != self._read(each.entry)
+            ):
+                # Nothing says which is later, so they count as several notebooks, and are flagged.
+                kept[f"copy {len(kept)}", *each.entry.parts] = each
+        chosen = set(kept.values())
         return HandIn(
-            newest.owner, label, tuple(kept.values()), newest.students, newest.late, tuple(others)
+            newest.upload.owner,
+            newest.entry.label,
+            tuple(each.entry.at(*parts) for parts, each in kept.items()),
+            newest.upload.students,
+            newest.upload.late,
+            tuple(each.entry.label for each in sent if each not in chosen),
         )
 
-    def _rank(self, upload: Upload, members: list[Entry]) -> tuple[bool, bool, float]:
-        if not upload.each_file_numbered:
-            return not upload.receipt, True, upload.attempt
-        is_work = members[0].is_zip or members[0].is_notebook(self.limit)
-        return (
-            is_work,
-            not re.search("scratch|template|starter", upload.original, re.I),
-            upload.attempt,
+    def is_class(self, entries: list[Entry], depth: int, alone: bool = False) -> bool:
+        """Whether a folder holds several people's work, judging by what it is called."""
+        children = _children(entries)
+        if GRADESCOPE_METADATA in children or self._uploads(children, alone):
+            return True
+        names = [
+            members[0].stem if len(members[0].parts) == 1 else name
+            for name, members in children.items()
+            if any(each.is_zip or self._can_be_graded(each) for each in members)
+        ]
+        if len(personal_parts(names)) > 1 or len(names) > MOST_NOTEBOOKS:
+            return True
+        return any(
+            self.is_class(*self._inside(members, depth), alone and len(children) == 1)
+            for members in children.values()
+            if len(members[0].parts) > 1 or members[0].is_zip
         )
+
+    def _inside(self, members: list[Entry], depth: int) -> tuple[list[Entry], int]:
+        """What a folder or a zip holds, and within how many zips that lies."""
+        if len(members[0].parts) > 1:
+            return [each.at(*each.parts[1:] or each.parts) for each in members], depth
+        opens = len(members) == 1 and members[0].is_zip and depth < MAX_NESTING
+        return self.members(members[0]) if opens else [], depth + 1
+
+    def _uploads(self, children: dict[str, list[Entry]], alone: bool) -> dict[str, Upload]:
+        return read_names(list(children), lambda name: self._read(children[name][0]), alone)
+
+    def _read(self, entry: Entry) -> bytes:
+        with suppress(Unreadable):
+            return entry.read(self.limit)
+        return b""
 
     def _is_work(self, entry: Entry) -> bool:
         return entry.suffix in (".zip", ".py", *OTHER_WORK) or entry.is_notebook(self.limit)
 
-    def _is_class(self, entries: list[Entry], people: int) -> bool:
-        """Whether a folder holds several people's work, judging by what it is called."""
-        children = _children(entries)
-        if GRADESCOPE_METADATA in children or read_names(list(children)):
-            return True
-        if len(children) == 1 and len(entries[0].parts) > 1:
-            return self._is_class(_stepped_in(entries), people)
-        names = [
-            members[0].stem if len(members[0].parts) == 1 else name
-            for name, members in children.items()
-            if any(each.is_zip or each.is_notebook(self.limit) for each in members)
-        ]
-        if len(names) == 1 and len(children) == 1 and entries[0].is_zip:
-            return bool(
-                entries[0].label.count(".zip") < MAX_NESTING and self.class_in(entries[0], people)
+    def _can_be_graded(self, entry: Entry) -> bool:
+        """Unlike a printout, a helper module or a zip of data, which only go with a notebook."""
+        if entry.is_zip:
+            members = self.members(entry)
+            return not members or any(
+                each.suffix in (".zip", ".py") or each.is_notebook(self.limit) for each in members
             )
-        left = {re.sub(r"[\W_]", "", FILE_WORDS.sub("", name.lower())) for name in names}
-        return len(left - {""}) >= people or len(names) > 10
+        return entry.is_notebook(self.limit) or (
+            entry.suffix == ".py" and is_export(self._read(entry))
+        )
 
     def _loose_files(self, entries: list[Entry]) -> Iterator[HandIn]:
         """Each is a hand-in, except what only goes with a notebook: its export or its printout."""
@@ -198,15 +235,8 @@ class _Sorter:
             yield HandIn(entry.stem, entry.label, (entry, *extra))
 
     def _imports(self, notebook: Entry, module: Entry) -> bool:
-        try:
-            source = notebook.read(self.limit)
-        except Unreadable:
-            return False
-        return bool(
-            re.search(
-                rb"(import|from) %s\b" % re.escape(module.stem.encode(errors="replace")), source
-            )
-        )
+        name = re.escape(module.stem.encode(errors="replace"))
+        return bool(re.search(rb"(import|from) %s\b" % name, self._read(notebook)))
 
 
 def _children(entries: list[Entry]) -> dict[str, list[Entry]]:
@@ -216,8 +246,9 @@ def _children(entries: list[Entry]) -> dict[str, list[Entry]]:
     return children
 
 
-def _stepped_in(members: list[Entry]) -> list[Entry]:
-    return [entry.at(*entry.parts[1:]) for entry in members if len(entry.parts) > 1]
+def _is_batch(entry: Entry) -> bool:
+    """Whether the folder or zip is named like a download, which may hold a single student."""
+    return bool(re.search(r"submissions|(?<![a-z])late(?![a-z])", entry.parts[0].lower()))
 
 
 def _with_unique_ids(hand_ins: list[HandIn]) -> list[HandIn]:
