@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.classroom.roster import Person, match, read_people
+from grader.classroom.roster import ID_COLUMNS, NAME_COLUMNS, Person, match, read_people
 from grader.classroom.spreadsheet import Sheet, as_csv, fold, read_number
 from grader.errors import UsageError
 from grader.files import write_atomically
@@ -14,11 +14,15 @@ from grader.rubric import Rubric
 
 # How Canvas, Blackboard, Brightspace and Moodle head an assignment's column.
 ASSIGNMENT = re.compile(
-    r".*\(\d+\)|.*\[Total Pts.*|.*\|\d+|.* Points Grade.*|Assignment: .*|Grade|Bewertung|Score",
+    r".*\(\d+\)|.*\[Total Pts.*|.*\|\d+|.* Points Grade.*|"
+    r"Assignment: .*(?<!\(Feedback\))(?<!\(Letter\))(?<!\(Percentage\))|.* \(Real\)|"
+    r"Grade|Bewertung|Note|Calificación|Score",
     re.I,
 )
-COMPUTED = re.compile(r"(Weighted )?Total \[", re.I)
-MAXIMUM_IN_HEADER = re.compile(r"(?:Total Pts:|MaxPoints:)\D*(\d+(?:[.,]\d+)?)", re.I)
+COMPUTED = re.compile(r"(Weighted )?Total \[|.* total \(Real\)", re.I)
+# What the platforms put around an assignment's title.
+TRIMMINGS = re.compile(r"^Assignment: | \((\d+|Real)\)$|( \[Total| Points Grade| ?\|\d).*", re.I)
+MAXIMUM_IN_HEADER = re.compile(r"(?:Total Pts:|MaxPoints:)\D*(\d[\d.,]*)", re.I)
 
 
 @dataclass(frozen=True)
@@ -48,11 +52,14 @@ class Gradebook:
         cells = [cell.strip() for _, row in self.sheet.rows for cell in row]
         decimal_comma = any(re.fullmatch(r"\d+,\d{1,2}", cell) for cell in cells)
         rows = [self.sheet.header]
+        replaced = 0
         for line, row in self.sheet.rows:
             rows.append(list(row))
             if line in by_line:
                 cell = points(min(by_line[line], maximum) if cap else by_line[line])
                 rows[-1][self.column] = cell.replace(".", ",") if decimal_comma else cell
+                before = row[self.column].strip()
+                replaced += before not in ("", "-") and read_number(before) != float(cell)
         is_blackboard = "|" in self.sheet.header[self.column]
         write_atomically(
             target,
@@ -75,8 +82,12 @@ class Gradebook:
                 if cap
                 else f"  {over} above the maximum of {points(maximum)}, which Moodle refuses."
             )
-        placed = {hand_in.id for hand_in in matched.values()}
-        if strays := [hand_in.id for hand_in in hand_ins if hand_in.id not in placed]:
+        if replaced:
+            notes.append(f"  {replaced} replaced another grade that was already there.")
+        if ungraded := [each.id for each in hand_ins if scores[each.id] is None]:
+            notes.append(f"  Not graded, so left as they were: {', '.join(ungraded)}")
+        settled = {*ungraded, *(hand_in.id for hand_in in matched.values())}
+        if strays := [hand_in.id for hand_in in hand_ins if hand_in.id not in settled]:
             notes.append(f"  No single row fits these, so enter them by hand: {', '.join(strays)}")
         return notes
 
@@ -95,18 +106,15 @@ def _find_column(sheet: Sheet, wanted: str | None, title: str) -> int:
         if ASSIGNMENT.fullmatch(name) and not COMPUTED.match(name)
     ]
     if wanted:
-        titles = [
-            fold(re.split(r" \(\d+\)$| \[Total| Points Grade", name, flags=re.I)[0])
-            for name in header
-        ]
-        exact = [at for at, name in enumerate(header) if fold(wanted) in (fold(name), titles[at])]
-        found = exact or [at for at, name in enumerate(header) if fold(wanted) in fold(name)]
-    else:
-        found = (
-            assignments
-            if len(assignments) == 1
-            else [at for at in assignments if fold(title) in fold(header[at])]
+        free = [at for at, name in enumerate(header) if fold(name) not in ID_COLUMNS + NAME_COLUMNS]
+        found = _titled(header, assignments, wanted, whole=True) or _titled(
+            header, free, wanted, whole=True
         )
+        found = found or _titled(header, assignments, wanted) or _titled(header, free, wanted)
+    elif len(assignments) == 1:
+        found = assignments
+    else:
+        found = _titled(header, assignments, title)
     if len(found) != 1:
         choices = ", ".join(repr(header[at]) for at in found or assignments or range(len(header)))
         raise UsageError(
@@ -115,15 +123,42 @@ def _find_column(sheet: Sheet, wanted: str | None, title: str) -> int:
     return found[0]
 
 
+def _titled(header: list[str], columns: list[int], title: str, whole: bool = False) -> list[int]:
+    """The columns with this title, or with its words in theirs: `Step 1` is not in `Step 10`."""
+
+    def words(text: str) -> str:
+        return " ".join(["", *map(fold, re.findall(r"[^\W_]+", text)), ""])
+
+    if whole:
+        return [
+            at
+            for at in columns
+            if fold(title) in (fold(header[at]), fold(TRIMMINGS.sub("", header[at])))
+        ]
+    return [at for at in columns if words(title) in words(header[at])]
+
+
 def _maximum(sheet: Sheet, column: int) -> float | None:
+    written = _written_maximum(sheet, column).strip()
+    # No platform writes three decimals, so these are thousands.
+    maximum = read_number(re.sub(r"(?<=\d)[.,\s](?=\d{3}(?!\d))", "", written))
+    if written and (maximum is None or maximum < 0):
+        raise UsageError(
+            f"{sheet.path}: the maximum of '{sheet.header[column].strip()}' is '{written}', "
+            "which is not a number of points."
+        )
+    return maximum
+
+
+def _written_maximum(sheet: Sheet, column: int) -> str:
     if in_header := MAXIMUM_IN_HEADER.search(sheet.header[column]):
-        return read_number(in_header[1])
+        return in_header[1]
     beside = sheet.column(
         "maximumgrade", "maxpoints", "bestwertung", "notemaximale", "calificacionmaxima"
     )
     for _, row in sheet.rows:
-        if "pointspossible" in map(fold, row[:3]):
-            return read_number(row[column])
-        if beside is not None:
-            return read_number(row[beside])
-    return None
+        if "pointspossible" in map(fold, row):
+            return row[column]
+        if beside is not None and row[beside].strip():
+            return row[beside]
+    return ""

@@ -64,11 +64,10 @@ def read_overrides(
         "the columns student, check, points and comment",
     )
     by_id, by_name = _index(hand_ins, roster)
-    checks = {
-        fold(name): id_ for id_, check in rubric.checks.items() for name in (check.title, id_)
-    } | {TOTAL: TOTAL}
+    checks = {fold(check.title): id_ for id_, check in rubric.checks.items()}
+    checks |= {fold(id_): id_ for id_ in (*rubric.checks, TOTAL)}
     overrides: Overrides = defaultdict(dict)
-    comment_at = sheet.column("comment", "comments")
+    comment_at = sheet.column("comment", "comments", "feedback", "note", "notes", "reason")
     for line, row in sheet.rows:
         student, check, written = (row[sheet.column(name) or 0].strip() for name in COLUMNS)
         owners = (
@@ -94,16 +93,21 @@ def read_overrides(
                 line, f"There is no check '{check}'.{did_you_mean(check, [*rubric.checks, TOTAL])}"
             )
         extra = [cell for cell in row[len(sheet.header) :] if cell.strip()]
-        if extra and (
-            comment_at != len(sheet.header) - 1 or row[-len(extra) - 1].strip().isdigit()
-        ):
+        after = "".join(row[(sheet.column("points") or 0) + 1 :][:1]).strip()
+        if sheet.delimiter == "," and written.isdecimal() and after.isdecimal():
+            raise sheet.error(
+                line, f"If {written},{after} is one number, write it as {written}.{after}."
+            )
+        if extra and comment_at != len(sheet.header) - 1:
             raise sheet.error(
                 line,
                 "This row has more cells than the header. Put quotes around a cell that holds "
                 f"'{sheet.delimiter}'.",
             )
         most = sum(each.points for id_, each in rubric.checks.items() if check_id in (id_, TOTAL))
-        if (points := read_number(written)) is None or not 0 <= points <= most:
+        # With a sign it was meant as a change, not as a score.
+        points = None if written.startswith(("+", "-")) else read_number(written)
+        if points is None or not 0 <= points <= most:
             raise sheet.error(
                 line,
                 f"The points for {check_id} are the new score, a number from 0 to {most:g}, not "

@@ -16,6 +16,7 @@ ID_COLUMNS = (
     *("id", "identifier", "username", "userid", "orgdefinedid", "sid", "studentid", "sisuserid"),
     *("sisloginid", "loginid", "login", "netid", "idnumber", "studentnumber", "email"),
     *("emailaddress", "emailadresse", "adressedecourriel", "direcciondecorreo", "submission"),
+    *("identifiant", "identificador"),
 )
 NAME_COLUMNS = (
     "student",
@@ -88,8 +89,12 @@ def id_key(text: str) -> str:
 
 def name_keys(name: str) -> set[str]:
     """The same for `Ada Lovelace`, `Lovelace, Ada` and Canvas's `lovelaceada`."""
-    words = [folded for word in re.split(r"[\s,_]+", name) if (folded := fold(word))]
+    words = _words(name)
     return {"".join(words[at:] + words[:at]) for at in range(len(words))}
+
+
+def _words(name: str) -> list[str]:
+    return [folded for word in re.split(r"[\s,_]+", name) if (folded := fold(word))]
 
 
 def match(people: list[Person], hand_ins: list[HandIn]) -> dict[Person, HandIn]:
@@ -99,7 +104,23 @@ def match(people: list[Person], hand_ins: list[HandIn]) -> dict[Person, HandIn]:
         for at, hand_in in enumerate(hand_ins)
         for student in hand_in.students or (Student(name=hand_in.id, ids=(hand_in.id,)),)
     }
+    everyone = len(authors)
+    names = {person: name_keys(person.name) for person in people}
+    listed = {key for keys in names.values() for key in keys}
     matched: dict[Person, HandIn] = {}
+
+    def is_someone_else(person: Person, student: Student) -> bool:
+        """A platform's number may equal a row number, or another kind of id, by chance."""
+        own = name_keys(student.name)
+        if own & names[person] or person.name in person.ids.values():
+            return False
+        if student.name in student.ids:  # a username or a file's name
+            return False
+        # Moodle numbers its groups as it does its participants.
+        numbered = any(id_key(each).startswith("participant ") for each in student.ids)
+        if numbered and not id_key(f"{student.name} 1").startswith("participant "):
+            return not set(_words(person.name)) & set(_words(student.name))
+        return bool(own & listed)
 
     def pair(
         of_person: Callable[[Person], Iterable[str]], of_student: Callable[[Student], Iterable[str]]
@@ -109,7 +130,12 @@ def match(people: list[Person], hand_ins: list[HandIn]) -> dict[Person, HandIn]:
             for key in of_student(author[1]):
                 by_key[key].add(author)
         fits = {
-            person: {author for key in of_person(person) for author in by_key.get(key, ())}
+            person: {
+                author
+                for key in of_person(person)
+                for author in by_key.get(key, ())
+                if not is_someone_else(person, author[1])
+            }
             for person in people
             if person not in matched
         }
@@ -122,7 +148,7 @@ def match(people: list[Person], hand_ins: list[HandIn]) -> dict[Person, HandIn]:
             if len({each.student for each in claimants}) == 1 and len(fits[claimants[0]]) == 1:
                 matched.update(dict.fromkeys(claimants, authors.pop(author)))
 
-    for column in ID_COLUMNS:
+    for column in [each for each in ID_COLUMNS if any(each in person.ids for person in people)]:
 
         def keys(person: Person, column: str = column) -> list[str]:
             value = person.ids.get(column)
@@ -130,9 +156,11 @@ def match(people: list[Person], hand_ins: list[HandIn]) -> dict[Person, HandIn]:
 
         pair(keys, lambda student: map(id_key, student.ids))
     # Where the platform's ids are in the sheet, one that is not there is not a namesake's.
-    ids_work = any(hand_in.students for hand_in in matched.values())
+    ids_work = 2 * sum(bool(each.students) for each in matched.values()) >= min(
+        everyone, len(people)
+    )
     pair(
-        lambda person: name_keys(person.name),
+        names.__getitem__,
         lambda student: (
             ()
             if ids_work and student.ids and student.ids != (student.name,)

@@ -70,7 +70,19 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -
             sheets.append(Sheet(path, header, body, delimiter, data.startswith(b"\xef\xbb\xbf")))
     if not sheets:
         raise UsageError(f"{path} has no header row with {wanted}.")
-    return max(sheets, key=lambda sheet: len(sheet.header))
+    sheet = max(sheets, key=lambda sheet: len(sheet.header))
+    _refuse_open_quote(sheet, text)
+    return sheet
+
+
+def _refuse_open_quote(sheet: Sheet, text: str) -> None:
+    """It would take every row after it for one cell."""
+    reader = csv.reader(
+        io.StringIO(f"{text}\nend", newline=""), delimiter=sheet.delimiter, skipinitialspace=True
+    )
+    rows = [(0, [""]), *((reader.line_num, row) for row in reader)]
+    if rows[-1][1] != ["end"]:
+        raise sheet.error(rows[-2][0] + 1, "A quote is opened here and never closed.")
 
 
 def read_number(text: str) -> float | None:
