@@ -1,0 +1,23 @@
+# Save as .github/workflows/grade.yml, and replace YOUR-ORG with the owner of your copy of the grader.
+name: Grade
+on: push
+permissions:
+  contents: read
+jobs:
+  grade:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - id: grade
+        uses: YOUR-ORG/notebook-grader@main
+        with:
+          path: submission.ipynb
+          fail-under: 70
+      - if: ${{ !cancelled() && steps.grade.outputs.reports }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: feedback
+          path: ${{ steps.grade.outputs.reports }}/*/report.html
