@@ -1,26 +1,38 @@
 """How many cores and how much memory there are, also inside a container."""
 
+import math
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
+CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
+
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    counts = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()]
+    quotas = [*_limits("", "cpu.max"), *_limits("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
+    counts += [math.ceil(quota / period) for quota, period in quotas if quota > 0]
+    return min(count or 1 for count in counts)
 
 
 def memory() -> int:
-    limits = [psutil.virtual_memory().available]
+    limits = [*_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes")]
+    return min([psutil.virtual_memory().available, *(limit for (limit,) in limits)])
+
+
+def _limits(controller: str, *names: str) -> Iterator[list[int]]:
+    """The numbers in these files, for our cgroup and each above it. Version 2 has no controller."""
     with suppress(OSError):
-        for line in Path("/proc/self/cgroup").read_text().splitlines():
-            group = Path(line.partition(":/")[2])
-            for folder in (group, *group.parents):
-                for name in (folder / "memory.max", "memory" / folder / "memory.limit_in_bytes"):
-                    with suppress(OSError, ValueError):
-                        limits.append(int(("/sys/fs/cgroup" / name).read_text()))
-    return min(limits)
+        for line in MEMBERSHIP.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            group = Path(path.lstrip("/"))
+            for folder in (group, *group.parents) if controller in controllers.split(",") else ():
+                with suppress(OSError, ValueError):  # no such file, or "max"
+                    texts = [(CGROUPS / controller / folder / name).read_text() for name in names]
+                    yield [int(word) for text in texts for word in text.split()]
 
 
 def default_jobs(memory_each: int) -> int:

@@ -9,6 +9,7 @@ from importlib import metadata
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from grader.cache import package_folders
@@ -29,7 +30,7 @@ def build_bundle(rubric: Rubric, corpus: Corpus, minutes: int) -> bytes:
     seconds = minutes * 60 - GRACE_SECONDS
     values = {
         "@PYTHON@": str(sys.version_info.minor),
-        "@TORCH@": pins.pop("torch").partition("==")[2],
+        "@TORCH@": pins.pop("torch").rpartition("=")[2],
         "@SECONDS@": str(seconds),
     }
     members: dict[str, bytes] = {
@@ -45,8 +46,10 @@ def build_bundle(rubric: Rubric, corpus: Corpus, minutes: int) -> bytes:
     }
     if rubric.reference_file:
         members[f"assignment/{rubric.reference_file.name}"] = rubric.reference_file.read_bytes()
-    for path in (rubric.path.parent / "templates").glob("*.*"):
-        members[f"assignment/templates/{path.name}"] = path.read_bytes()
+    templates = rubric.path.parent / "templates"
+    for path in filter(Path.is_file, templates.rglob("*")):
+        name = path.relative_to(templates).as_posix()
+        members[f"assignment/templates/{name}"] = path.read_bytes()
     for name, source in (("setup.sh", "setup.sh"), ("run_autograder", "run_autograder.sh")):
         script = (HERE / source).read_text(encoding="utf-8")
         for mark, value in values.items():
@@ -75,11 +78,18 @@ def pinned_requirements() -> dict[str, str]:
             ):
                 continue
             try:
-                pins[needed] = f"{needed}=={metadata.version(needed).partition('+')[0]}"
+                pins[needed] = _pin(needed)
                 waiting.append(needed)
             except metadata.PackageNotFoundError:  # only for Linux, and this is not Linux
                 pins[needed] = f"{needed}{requirement.specifier}"
     return pins
+
+
+def _pin(name: str) -> str:
+    """Exact, unless this version refuses an older patch of our Python, which the image may have."""
+    pythons = SpecifierSet(metadata.metadata(name).get("Requires-Python") or "")
+    relation = "==" if f"3.{sys.version_info.minor}.0" in pythons else "<="
+    return f"{name}{relation}{metadata.version(name).partition('+')[0]}"
 
 
 def _package() -> Iterator[tuple[str, bytes]]:

@@ -61,8 +61,9 @@ def junit_document(suites: list[str]) -> str:
 
 def append_summary(path: Path, markdown: str) -> None:
     data = markdown.encode()
-    if len(data) > SUMMARY_BYTES:
-        data = data[:SUMMARY_BYTES].rpartition(b"\n")[0] + b"\n\nThe rest is in grades.csv.\n"
+    room = max(0, SUMMARY_BYTES - (path.stat().st_size if path.is_file() else 0))
+    if len(data) > room:
+        data = data[:room].rpartition(b"\n")[0] + b"\n\nThe rest is in the reports.\n"
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab") as file:
         file.write(data + b"\n")

@@ -11,7 +11,8 @@ from grader.rubric import Rubric
 from grader.wording import fill
 
 SETTINGS = "settings.json"
-LONGEST_OUTPUT = 50_000
+# The platform is said to cut output at 100,000 characters. All of ours together stays below that.
+LONGEST_OUTPUT, LONGEST_TESTS = 30_000, 60_000
 FORMATS = {
     "output_format": "text",
     "test_output_format": "text",
@@ -39,9 +40,10 @@ def to_results(result: Result, rubric: Rubric, pages: Pages, seconds: float) -> 
         move=fill(rubric.messages["instructors_move" if ours else "students_move"], facts={}),
         out_of_memory=any(problem.kind == "memory" for problem in result.problems),
     )
-    tests = [
-        _test(number, check, hidden, rubric, pages) for number, check in enumerate(result.checks, 1)
-    ]
+    # Hidden checks come last, so that no gap in the numbers shows where they are.
+    ordered = sorted(result.checks, key=lambda check: check.id in hidden)
+    room = LONGEST_TESTS // max(1, len(ordered))
+    tests = [_test(number, check, hidden, pages, room) for number, check in enumerate(ordered, 1)]
     return {
         "score": result.score or 0,
         "execution_time": round(seconds),
@@ -52,17 +54,18 @@ def to_results(result: Result, rubric: Rubric, pages: Pages, seconds: float) -> 
 
 
 def _test(
-    number: int, check: CheckResult, hidden: set[str], rubric: Rubric, pages: Pages
+    number: int, check: CheckResult, hidden: set[str], pages: Pages, room: int
 ) -> dict[str, Any]:
-    if check.id not in hidden and hidden.intersection(check.follows):
-        check = check.model_copy(update={"note": None})  # it would tell of the hidden mistake
+    # A note tells of an earlier mistake, which may be the hidden one.
+    if check.id not in hidden and hidden.intersection(check.follows or hidden):
+        check = check.model_copy(update={"note": None})
     return {
         "name": f"{check.task} {check.title}".strip(),
         "number": f"{number:02}",
         "score": check.score,
         "max_score": 0 if check.extra_credit else check.max_score,
         "status": "failed" if check.lost else "passed",
-        "output": pages.render("check.txt.j2", check=check).strip()[: LONGEST_OUTPUT // 10],
+        "output": pages.render("check.txt.j2", check=check).strip()[:room],
         "visibility": "after_published" if check.id in hidden else "visible",
         "extra_data": {"check": check.id, "undecided": check.undecided},
     }

@@ -49,9 +49,10 @@ def run(root: Path) -> int:
 
 def warm_up(source: Path) -> int:
     script = Entry(("warm_up.py",), "warm_up.py", len(WARM_UP), lambda: WARM_UP)
-    _, result = _grade(source, HandIn("warm_up", script.label, (script,)), private=source)
+    rubric, result = _grade(source, HandIn("warm_up", script.label, (script,)), private=source)
     if result.problems:
         raise GraderError(result.problems[0].message)
+    to_results(result, rubric, Pages(rubric), 0)  # which tries the instructor's templates
     return 0
 
 
@@ -60,10 +61,9 @@ def _grade(source: Path, hand_in: HandIn, private: Path) -> tuple[Rubric, Result
     deadline = time.monotonic() + DEADLINE_SHARE * seconds
     rubric = load_rubric(source / "assignment" / "rubric.yaml")
     limits = rubric.limits
+    # Doubled, since time goes by the clock here, on half a core.
     rubric = rubric.with_limits(
-        cell_timeout=min(
-            limits.cell_timeout * 2, round(CELL_SHARE * seconds)
-        ),  # by the clock, on half a core
+        cell_timeout=min(limits.cell_timeout * 2, round(CELL_SHARE * seconds)),
         timeout=min(limits.timeout * 2, round(MAIN_SHARE * seconds)),
         memory=min(limits.memory, max(OWN_MEMORY // 2, machine.memory() - OWN_MEMORY)),
     )

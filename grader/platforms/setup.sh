@@ -24,8 +24,9 @@ install=("$venv/bin/python" -m pip install --no-cache-dir --quiet)
 "${install[@]}" -r "$source/requirements.txt"
 # Plain torch would bring gigabytes of CUDA. A mirror may have the CPU build; else PyTorch has.
 "${install[@]}" --no-deps "torch==@TORCH@+cpu" 2>/dev/null ||
-    "${install[@]}" --no-deps "torch==@TORCH@" --index-url https://download.pytorch.org/whl/cpu
+    "${install[@]}" --no-deps "torch==@TORCH@+cpu" \
+        --index-url "${GRADER_TORCH_INDEX:-https://download.pytorch.org/whl/cpu}"
 
 # Fail the build now rather than every submission later. This also fills the caches.
 PYTHONPATH=$source/lib XDG_CACHE_HOME=$source/cache \
-    "$venv/bin/python" -m grader.platforms.gradescope_run --warm-up "$source"
+    "$venv/bin/python" -P -m grader.platforms.gradescope_run --warm-up "$source"
