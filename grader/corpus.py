@@ -31,16 +31,23 @@ def cache_folder() -> Path:
 
 def read_corpus(path: Path) -> Corpus:
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"The text {path} is over the limit of {MAX_BYTES // 10**6} MB.")
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise UsageError(f"The text {path} is not UTF-8. Save it again as UTF-8.") from None
+        with path.open("rb") as file:
+            return _decoded(file.read(MAX_BYTES + 1), path)
     except OSError as error:
         raise UsageError(f"Cannot read the text {path}: {error.strerror}.") from None
+
+
+def _decoded(data: bytes, origin: Path | str) -> Corpus:
+    """The text as a notebook's `open` reads it, whichever line ends it was saved with."""
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"The text {origin} is over the limit of {MAX_BYTES // 10**6} MB.")
+    try:
+        text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError:
+        raise UsageError(f"The text {origin} is not UTF-8. Save it again as UTF-8.") from None
     if "\0" in text:
         raise UsageError(
-            f"The text {path} holds NUL bytes, as UTF-16 does. Save it again as UTF-8."
+            f"The text {origin} holds NUL bytes, as UTF-16 does. Save it again as UTF-8."
         )
     return _corpus(text)
 
@@ -56,7 +63,7 @@ def find_corpus(
         corpus = read_corpus(given)
         if len(corpus.text) < MIN_CHARACTERS:
             raise UsageError(f"The text {given} has fewer than {MIN_CHARACTERS:,} characters.")
-        if corpus.sha256 != source.sha256 and len(set(corpus.text)) > MAX_ALPHABET:
+        if len(set(corpus.text)) > MAX_ALPHABET and not _verified(given, source.sha256):
             raise UsageError(f"The text {given} has more than {MAX_ALPHABET} distinct characters.")
         return Corpus(corpus.text, corpus.sha256, corpus.sha256 == source.stand_in_sha256)
     nearby = [
@@ -90,10 +97,11 @@ def fetch_corpus(source: TextSource, url: str | None = None) -> Path:
     try:
         with requests.get(address, timeout=30, stream=True) as response:
             response.raise_for_status()
-            data = b"".join(islice(response.iter_content(10**5), MAX_BYTES // 10**5))
+            data = b"".join(islice(response.iter_content(10**5), MAX_BYTES // 10**5 + 1))
     except requests.RequestException as error:
         raise GraderError(f"Cannot download {address}: {error}") from None
-    if (found := hashlib.sha256(data).hexdigest()) != source.sha256:
+    found = hashlib.sha256(data).hexdigest()
+    if source.sha256 not in (found, _decoded(data, address).sha256):
         raise GraderError(
             f"{address} is not the course text: its SHA-256 is {found}, not {source.sha256}. "
             "Nothing was saved."
@@ -111,8 +119,10 @@ def _cached(sha256: str | None) -> Path:
 
 
 def _verified(path: Path, sha256: str | None) -> Corpus | None:
-    try:
-        corpus = read_corpus(path) if path.is_file() else None
-    except UsageError:
-        return None
-    return corpus if corpus and corpus.sha256 == sha256 else None
+    """The hash may be the text's, or the file's as `sha256sum` prints it."""
+    with suppress(UsageError, OSError):
+        if sha256 and path.is_file():
+            corpus = read_corpus(path)
+            if sha256 == corpus.sha256 or sha256 == hashlib.sha256(path.read_bytes()).hexdigest():
+                return corpus
+    return None

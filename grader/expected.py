@@ -62,10 +62,11 @@ def changes(stored: Any, fresh: dict[str, Any]) -> list[str]:
 
 
 def checkpoints(rubric: Rubric, assignment: Assignment, work: Work) -> list[tuple[str, str, str]]:
-    """The task, name and value of each published checkpoint."""
+    """The task, name and value of each checkpoint. A hidden check has none to publish."""
     return [
         (criterion.task, check.part.capitalize() or criterion.title, value)
         for id_, criterion in rubric.checks.items()
+        if not criterion.hidden
         for check in assignment.checks
         if check.id == id_ and (value := check.describe(check.expected(work)))
     ]

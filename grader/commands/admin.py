@@ -42,7 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--out",
         metavar="DIR",
         type=Path,
-        help="where they are stored (default: beside your own rubric, or here)",
+        help="where they are stored (default: beside a rubric of your own, else here)",
     )
 
     gradescope = command("gradescope", "build the autograder zip to upload")

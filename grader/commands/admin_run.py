@@ -4,6 +4,7 @@ import json
 import sys
 import tempfile
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 from grader.api import grade
@@ -12,14 +13,14 @@ from grader.commands.console import say
 from grader.corpus import fetch_corpus
 from grader.errors import UsageError
 from grader.expected import as_yaml, changes, checkpoints, compute_expected, read_expected
-from grader.files import write_atomically
+from grader.files import decode, write_atomically
 from grader.judge.loading import load_assignment
 from grader.pipeline import corpus_for
 from grader.platforms.bundle import build_bundle
-from grader.report.pages import BUILT_IN as TEMPLATES
 from grader.report.pages import Pages
 from grader.report.view import points
 from grader.result import Result
+from grader.rubric import Rubric
 from grader.rubric_file import BUILT_IN, load_rubric, rubric_schema, standalone_yaml
 from grader.soundness import weaknesses
 
@@ -30,16 +31,20 @@ def fetch(options: Namespace) -> None:
 
 def init(options: Namespace) -> None:
     rubric, folder = load_rubric(options.rubric), options.folder
+    own = rubric.reference_file
+    # The file itself keeps its comments, but only one that stands alone can be moved.
+    alone = len(rubric.files) == 1 and (not own or own.name == rubric.reference)
     copies = {
         folder / "rubric.yaml": rubric.path.read_bytes()
-        if len(rubric.files) == 1
+        if alone
         else standalone_yaml(rubric).encode()
     }
-    if rubric.reference_file:
-        copies[folder / rubric.reference_file.name] = rubric.reference_file.read_bytes()
+    if own:
+        copies[folder / own.name] = own.read_bytes()
     copies |= {
         folder / "templates" / path.name: path.read_bytes()
-        for path in sorted(TEMPLATES.iterdir())
+        for templates in reversed(Pages(rubric).folders)
+        for path in sorted(templates.glob("*"))
         if path.suffix in (".j2", ".css", ".js")
     }
     if taken := [path for path in copies if path.exists()]:
@@ -54,7 +59,7 @@ def init(options: Namespace) -> None:
 
 def check(options: Namespace) -> int:
     rubric = load_rubric(options.rubric)
-    corpus = corpus_for(rubric, options.corpus, [options.solution])
+    corpus = corpus_for(rubric, options.corpus, [options.solution, *_text_folders(rubric)])
     faults = list(dict.fromkeys(weaknesses(rubric, load_assignment(rubric), Work(corpus.text))))
     with tempfile.TemporaryDirectory() as scratch:
         text, empty = Path(scratch, "text"), Path(scratch, "empty.ipynb")
@@ -64,83 +69,63 @@ def check(options: Namespace) -> int:
             grade(path, corpus=text, rubric=rubric.path, trust=options.trust)
             for path in (options.solution, empty)
         )
-    faults += [
-        f"The solution: {each.title or 'not graded'}: {each.message}"
-        for each in solution.problems
-        if not each.message.startswith("Training")
-    ]
-    faults += [
-        f"{each.id}: the solution loses points. {each.feedback.title}."
-        for each in solution.checks
-        if each.lost and each.feedback
-    ]
+    remarks = [f"Note: {each.title or 'Not graded'}. {each.message}" for each in solution.problems]
+    for each in solution.checks:
+        if each.extra_credit and each.status == "missing":
+            remarks.append(f"Note: {each.id}: the solution leaves out this extra credit.")
+        elif each.lost and each.feedback:
+            faults.append(f"{each.id}: the solution loses points. {each.feedback.title}.")
     if nothing.score != 0:
         faults.append(f"An empty notebook gets {points(nothing.score) or 'no score'}, not 0.")
+    sound = not faults and solution.score is not None
     best, worst = (points(each.score) or "no score" for each in (solution, nothing))
     most = points(rubric.max_score)
     scores = f"The solution gets {best} of {most}, and an empty notebook {worst}."
-    say(
-        "\n".join(
-            [
-                scores,
-                *faults,
-                "The rubric is not sound."
-                if faults
-                else "Every named mistake can be told from the right answer. The rubric is sound.",
-            ]
-        )
+    verdict = (
+        "Every named mistake can be told from the right answer. The rubric is sound."
+        if sound
+        else "The rubric is not sound."
     )
-    return int(bool(faults))
+    say("\n".join([scores, *remarks, *faults, verdict]))
+    return int(not sound)
 
 
 def reference(options: Namespace) -> int:
     rubric = load_rubric(options.rubric)
-    corpus = corpus_for(rubric, options.corpus, [Path()])
+    corpus = corpus_for(rubric, options.corpus, _text_folders(rubric))
     assignment, work = load_assignment(rubric), Work(corpus.text)
-    fresh = compute_expected(rubric, assignment, work, corpus)
-    name = f"{rubric.path.stem}.expected.yaml"
-    folder = options.out or rubric.path.parent
-    if folder == BUILT_IN and (
-        (Path() / name).exists() or not (options.check or Path.cwd() == BUILT_IN.parent)
-    ):
-        folder = Path()
-    baseline = (
-        folder / name if (folder / name).exists() or options.check else rubric.path.parent / name
-    )
-    changed = changes(read_expected(baseline), fresh)
+    for warning in dict.fromkeys(weaknesses(rubric, assignment, work)):
+        say(f"Warning: {warning}", sys.stderr)
+    values = compute_expected(rubric, assignment, work, corpus)
     table = Pages(rubric).render(
         "checkpoints.md.j2", checkpoints=checkpoints(rubric, assignment, work)
     )
+    # The built-in rubrics are your own only at the top of their checkout.
+    own = rubric.path.parent != BUILT_IN or Path.cwd() == BUILT_IN.parent
+    folder = options.out or (rubric.path.parent if own else Path())
+    values_path = folder / f"{rubric.path.stem}.expected.yaml"
     table_path = folder / f"{rubric.path.stem}.checkpoints.md"
-    for warning in dict.fromkeys(weaknesses(rubric, assignment, work)):
-        say(f"Warning: {warning}", sys.stderr)
+    changed = changes(read_expected(values_path), values)
+    if not table_path.is_file() or decode(table_path.read_bytes()).split() != table.split():
+        changed.append(f"{table_path}: the table is different")
     if options.check:
-        if not changed and (
-            not table_path.is_file() or table_path.read_text(encoding="utf-8") != table
-        ):
-            changed = [f"{table_path} differs"]
-        say(
-            "\n".join(
-                [
-                    *changed,
-                    f"{baseline} is "
-                    f"{'stale. Run this without --check' if changed else 'up to date'}.",
-                ]
-            )
-        )
+        state = "stale. Run this without --check" if changed else "up to date"
+        say("\n".join([*changed, f"{values_path} is {state}."]))
         return int(bool(changed))
-    write_atomically(folder / name, as_yaml(fresh))
+    write_atomically(values_path, as_yaml(values))
     write_atomically(table_path, table)
-    say("\n".join([*(changed or ["No value changed."]), f"Wrote {folder / name} and {table_path}"]))
+    say("\n".join([*(changed or ["No value changed."]), f"Wrote {values_path} and {table_path}"]))
     return 0
 
 
 def gradescope(options: Namespace) -> None:
     rubric = load_rubric(options.rubric)
-    load_assignment(rubric)  # a wrong rubric should fail here, not for every student
-    corpus = corpus_for(rubric, options.corpus, [Path()])
+    assignment = load_assignment(rubric)  # a wrong rubric should fail here, not for every student
+    corpus = corpus_for(rubric, options.corpus, _text_folders(rubric))
+    for warning in dict.fromkeys(weaknesses(rubric, assignment, Work(corpus.text))):
+        say(f"Warning: {warning}", sys.stderr)
     write_atomically(options.out, build_bundle(rubric, corpus, options.minutes))
-    text = "the stand-in text" if corpus.stand_in else "the text"
+    text = "the stand-in text" if corpus.stand_in else f"a text of {len(corpus.text):,} characters"
     say(
         f"Wrote {options.out}, with {text}. On Gradescope, set {points(rubric.max_score)} points, "
         f"2 GB of memory and {options.minutes} minutes."
@@ -153,9 +138,10 @@ def schema(options: Namespace) -> None:
         if options.of == "rubric"
         else Result.model_json_schema(mode="serialization")
     )
-    print(
-        json.dumps(
-            {"$schema": "https://json-schema.org/draft/2020-12/schema", **content}, indent=2
-        ),
-        flush=True,
-    )
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    with suppress(BrokenPipeError):  # not `say`, whose guard for CI would spoil the JSON
+        print(json.dumps(dialect | content, indent=2), flush=True)
+
+
+def _text_folders(rubric: Rubric) -> list[Path]:
+    return [Path(), rubric.path.parent]

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import io
+import logging
 import os
 import re
 import secrets
@@ -10,6 +11,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn, TextIO
 
@@ -21,10 +23,24 @@ INTERRUPTED = 130
 WORKFLOW_COMMAND = re.compile(r"^(\s*:)(?=:)|(##)(?=\w*\[)", re.M)
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # It quotes the arguments, and `grade *` makes arguments of students' file names.
+        say(f"{self.format_usage()}{self.prog}: error: {message}", sys.stderr)
+        self.exit(2)
+
+
+class _Log(logging.Handler):
+    """Tracebacks and warnings may quote a student too."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(self.format(record), sys.stderr)
+
+
 def new_parser(
     program: str, description: str, epilog: str | None = None
 ) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(program, description=description, epilog=epilog)
+    parser = _Parser(program, description=description, epilog=epilog)
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     return parser
 
@@ -56,13 +72,16 @@ def say(text: str, stream: TextIO | None = None) -> None:
     if os.environ.get("GITHUB_ACTIONS"):
         token = secrets.token_hex(16)
         text = f"::stop-commands::{token}\n{text}\n::{token}::"
-    print(text, file=stream, flush=True)
+    with suppress(BrokenPipeError):  # `| head` must not change the exit status
+        print(text, file=stream, flush=True)
 
 
 def run_command(command: Callable[[], int]) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    logging.basicConfig(format="%(message)s", handlers=[_Log()])
+    logging.captureWarnings(True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.set_threshold(100_000)  # the collector would spend a fifth of the start-up on imports
     try:
@@ -70,8 +89,6 @@ def run_command(command: Callable[[], int]) -> NoReturn:
     except KeyboardInterrupt:
         say("Stopped. The same command goes on from here.", sys.stderr)
         status = INTERRUPTED
-    except BrokenPipeError:
-        status = 0
     except GraderError as error:
         say(f"Error: {error}", sys.stderr)
         status = error.exit_status
@@ -81,6 +98,5 @@ def run_command(command: Callable[[], int]) -> NoReturn:
     except Exception:
         say(f"{traceback.format_exc()}This is a fault of the grader.", sys.stderr)
         status = 3
-    os._exit(
-        status
-    )  # all is written and flushed, and unloading torch would take a third of a second
+    # All is written and flushed, and unloading torch would take a third of a second.
+    os._exit(status)
