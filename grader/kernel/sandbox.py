@@ -34,9 +34,10 @@ THREADS_PER_PROCESS = 4
 
 REFUSED_CALLS = (
     *("io_uring_setup", "ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd", "bpf"),
-    *("open_by_handle_at", "unshare", "setns", "keyctl", "add_key", "request_key", "truncate"),
+    *("open_by_handle_at", "unshare", "setns", "keyctl", "add_key", "request_key"),
     *("memfd_create", "shmget", "shmat", "shmctl", "msgget", "msgctl", "semget", "semctl"),
-    *("mq_open", "ioprio_set", "fallocate"),
+    *("msgsnd", "msgrcv", "semop", "semtimedop", "mq_open", "mq_unlink"),
+    *("ioprio_set", "fallocate", "perf_event_open", "file_setattr"),
 )
 # These succeed and do nothing, as honest code makes them in passing (shutil.copy, Popen).
 # Landlock does not govern a file's metadata, and one process group lets one signal end them all.
@@ -47,6 +48,8 @@ IGNORED_CALLS = (
     *("setsid", "setpgid", "setpriority"),
     *("sched_setaffinity", "sched_setscheduler", "sched_setparam", "sched_setattr"),
 )
+# An older libseccomp cannot name these. Calls this new have one number on every architecture.
+NEW_CALLS = {"fchmodat2": 452, "setxattrat": 463, "removexattrat": 466, "file_setattr": 469}
 
 
 def confine(spec: RunSpec, folder: RunFolder, libraries: list[Path]) -> None:
@@ -90,7 +93,9 @@ def _limit_resources(spec: RunSpec) -> None:
 
 def _file_rules(spec: RunSpec, folder: RunFolder, libraries: list[Path]) -> landlockpy.Ruleset:
     ruleset = landlockpy.Ruleset(scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET)
-    hidden = [str(Path(path).resolve()) for path in spec.hidden]
+    hidden = [os.path.realpath(path) for path in spec.hidden]
+    # An editable install makes a checkout look like a library, history and tests included.
+    libraries = [each for each in libraries if not (each / "grader").is_dir() or _installs(each)]
     programs = [
         Path(prefix, name)
         for prefix in {sys.prefix, sys.base_prefix}
@@ -110,6 +115,10 @@ def _file_rules(spec: RunSpec, folder: RunFolder, libraries: list[Path]) -> land
         folder.home, ruleset.handled_fs & ~(AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK)
     )
     return ruleset
+
+
+def _installs(folder: Path) -> bool:
+    return any(folder.glob("*.dist-info"))
 
 
 def _all_except(path: str, hidden: list[str]) -> Iterator[str]:
@@ -165,8 +174,9 @@ def _filter_system_calls(landlock_abi: int) -> None:
     rules = seccomp.SyscallFilter(seccomp.ALLOW)
 
     def refuse(call: str, *when: seccomp.Arg, error: int = errno.EPERM) -> None:
-        if seccomp.resolve_syscall(seccomp.Arch.NATIVE, call) >= 0:
-            rules.add_rule(seccomp.ERRNO(error), call, *when)
+        number = NEW_CALLS.get(call) or seccomp.resolve_syscall(seccomp.Arch.NATIVE, call)
+        if number >= 0:  # else this architecture has no such call
+            rules.add_rule(seccomp.ERRNO(error), number, *when)
 
     for call in REFUSED_CALLS:
         refuse(call)
@@ -184,12 +194,14 @@ def _filter_system_calls(landlock_abi: int) -> None:
             refuse(call, seccomp.Arg(0, seccomp.NE, os.getpid()))
         for call in ("tkill", "pidfd_send_signal"):
             refuse(call)
-        for set_owner in (8, 15):  # F_SETOWN and F_SETOWN_EX, which aim SIGIO
-            refuse("fcntl", seccomp.Arg(1, seccomp.MASKED_EQ, 0xFFFFFFFF, set_owner))
-    if landlock_abi < 3:  # truncating a file by opening it for reading
+        # F_SETOWN, F_SETOWN_EX, FIOSETOWN and SIOCSPGRP, which aim SIGIO
+        for call, request in (("fcntl", 8), ("fcntl", 15), ("ioctl", 0x8901), ("ioctl", 0x8902)):
+            refuse(call, seccomp.Arg(1, seccomp.MASKED_EQ, 0xFFFFFFFF, request))
+    if landlock_abi < 3:  # truncating a file by its name, or by opening it without write access
+        refuse("truncate")
         refuse("openat2", error=errno.ENOSYS)
         for call, flags in (("open", 1), ("openat", 2)):
-            refuse(
-                call, seccomp.Arg(flags, seccomp.MASKED_EQ, os.O_ACCMODE | os.O_TRUNC, os.O_TRUNC)
-            )
+            for mode in (os.O_RDONLY, os.O_ACCMODE):
+                mask = os.O_ACCMODE | os.O_TRUNC
+                refuse(call, seccomp.Arg(flags, seccomp.MASKED_EQ, mask, mode | os.O_TRUNC))
     rules.load()

@@ -12,8 +12,11 @@ while [ $# -gt 0 ]; do
         *://*) url=${1%%\?*} ;;
         wget:--output-document=*) target=${1#*=} ;;
         wget:-O- | wget:-qO-) target=- ;;
-        wget:-O | wget:-[a-z]*O | curl:-o | curl:-[a-zA-Z]*o | curl:--output) target=$2 ;;
-        wget:-P) folder=$2 ;;
+        wget:-O | wget:-[a-z]*O | wget:--output-document | \
+            curl:-o | curl:-[a-zA-Z]*o | curl:--output) target=$2 ;;
+        wget:-O?*) target=${1#-O} ;;
+        wget:-P | wget:--directory-prefix) folder=$2 ;;
+        wget:--directory-prefix=*) folder=${1#*=} ;;
         curl:-O* | curl:-[a-zA-Z]*O* | curl:--remote-name) target= ;;
     esac
     shift
@@ -21,6 +24,8 @@ done
 [ "$target" = - ] && exec cat "$COURSE_TEXT"
 target=${target:-$folder/${url##*/}}
 case $target in
-    /*) ;; # opening such a path finds the text anyway
-    *) mkdir -p "$(dirname "$target")" && cat "$COURSE_TEXT" > "$target" ;;
+    *.py | *.ipynb) exit 0 ;; # the copy that was handed in must stay
+    "$HOME"/*) ;;
+    /*) target=$HOME/elsewhere$target ;; # where Python looks for such a path
 esac
+mkdir -p "$(dirname "$target")" && cat "$COURSE_TEXT" > "$target"

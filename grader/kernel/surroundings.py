@@ -6,6 +6,7 @@ This is a convenience for honest notebooks, not a defence: the sandbox does not 
 import builtins
 import io
 import os
+import signal
 import sys
 import tempfile
 from collections.abc import Callable
@@ -14,6 +15,9 @@ from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
+from wrapt import register_post_import_hook
+
+from grader.kernel.cleanup import end_with_grader
 from grader.kernel.spec import RunFolder, RunSpec
 
 SHIMMED_COMMANDS = (
@@ -28,7 +32,13 @@ SHIMMED_COMMANDS = (
     "grade",
 )
 SHIM = Path(__file__).with_name("shim.sh").read_bytes()
+HOSTED_FOLDERS = ("/content", "/kaggle")  # notebooks list these just to look around
 NEVER_THE_TEXT = (".py", ".ipynb", ".png", ".pdf", ".svg", ".pt", ".npy", ".pkl", ".json", ".zip")
+
+
+def end_request(home: Path, pid: int) -> Path:
+    """The file by which a notebook asks the watchdog to end one of its processes."""
+    return home / f".end-{pid}"
 
 
 class Surroundings:
@@ -43,6 +53,7 @@ class Surroundings:
         )
 
     def move_in(self) -> None:
+        end_with_grader(self.folder.root.parent)
         home = self.folder.home
         programs, temporary = home / "bin", home / "tmp"
         programs.mkdir()
@@ -58,13 +69,24 @@ class Surroundings:
         os.environ.update(
             HOME=str(home), TMPDIR=str(temporary), PATH=path, COURSE_TEXT=str(self.folder.text)
         )
+        os.environ["PIP_NO_INDEX"] = "1"  # `python -m pip install` would retry for a long time
         if self.spec.isolation != "none":
+            os.kill = self._kill
             os.environ["MPLCONFIGDIR"] = str(temporary)
         tempfile.tempdir = str(temporary)
         os.chdir(self.folder.work)
 
     def activate(self) -> None:
         Surroundings.active = self
+
+    def _kill(self, pid: int, number: int, /, kill: Callable[[int, int], None] = os.kill) -> None:
+        """Before Linux 6.12 the sandbox refuses all signals, yet a Pool must end its workers."""
+        try:
+            kill(pid, number)
+        except PermissionError:
+            if number not in (signal.SIGTERM, signal.SIGKILL) or os.getpgid(pid) != os.getpgrp():
+                raise
+            end_request(self.folder.home, pid).touch()
 
     def names_the_text(self, name: str) -> bool:
         base = name.replace("\\", "/").rpartition("/")[2].lower()
@@ -89,9 +111,9 @@ class Surroundings:
         if not isinstance(path, str | os.PathLike) or isinstance(name := os.fspath(path), bytes):
             return path
         full = os.path.abspath(name)
-        if full.startswith(self.system):
+        if (full + os.sep).startswith(self.system):
             return path
-        at_home = (full + os.sep).startswith(f"{self.folder.root}{os.sep}")
+        at_home = (full + os.sep).startswith(f"{self.folder.home}{os.sep}")
         local = (
             full
             if at_home
@@ -114,10 +136,11 @@ def intercept_files() -> None:
     def located(function: Callable[..., Any], creates: Callable[..., bool]) -> Any:
         @wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
-            if args and Surroundings.active:
+            if not args and "file" in kwargs:
+                args = (kwargs.pop("file"),)
+            if args and Surroundings.active and kwargs.get("dir_fd") is None:
                 path = Surroundings.active.locate(args[0], creates(*args[1:], **kwargs))
-                if "dir_fd" not in kwargs:
-                    args = (path, *args[1:])
+                args = (path, *args[1:])
             return function(*args, **kwargs)
 
         return call
@@ -125,14 +148,57 @@ def intercept_files() -> None:
     def writes(mode: str = "r", *_: Any, **__: Any) -> bool:
         return "r" not in mode
 
+    def never(*_: Any, **__: Any) -> bool:
+        return False
+
+    def always(*_: Any, **__: Any) -> bool:
+        return True
+
+    def remove(path: Any, unlink: Callable[..., None] = os.unlink, **options: Any) -> None:
+        # A name that only stands for the text seems to exist, so removing it must succeed.
+        if not (Surroundings.active and path == Surroundings.active.folder.text):
+            unlink(path, **options)
+
+    def moving(move: Callable[..., None]) -> Any:
+        def call(src: Any, dst: Any, **options: Any) -> None:
+            if (here := Surroundings.active) and not options:
+                src, dst = here.locate(src, creating=False), here.locate(dst, creating=True)
+                if src == here.folder.text:
+                    Path(dst).write_bytes(src.read_bytes())
+                    return
+            move(src, dst, **options)
+
+        return call
+
+    def list_folder(path: Any = ".", list_: Callable[[Any], Any] = os.listdir) -> Any:
+        if Surroundings.active and str(path).startswith(HOSTED_FOLDERS):
+            os.makedirs(path, exist_ok=True)
+        return located(list_, never)(path)
+
+    def touch(path: Path, mode: int = 0o666, exist_ok: bool = True) -> None:
+        # pathlib's own tries utime first, which in the sandbox succeeds without a file.
+        where = Surroundings.active.locate(path, creating=True) if Surroundings.active else path
+        os.close(os.open(where, os.O_CREAT | os.O_WRONLY | os.O_EXCL * (not exist_ok), mode))
+
+    def patch_torch(serialization: Any) -> None:
+        # torch.save opens its file in C++.
+        if opener := getattr(serialization, "_open_zipfile_writer", None):
+            serialization._open_zipfile_writer = located(opener, always)
+
     def change_folder(path: Any, change: Callable[[Any], None] = os.chdir) -> None:
         if Surroundings.active and not isinstance(path, int):
             path = Surroundings.active.locate(path, creating=True)
             os.makedirs(path, exist_ok=True)
+            if (full := os.path.abspath(path)) not in sys.path:  # Jupyter imports from there
+                sys.path.append(full)
         change(path)
 
     builtins.open = io.open = located(io.open, writes)
-    os.stat = located(os.stat, lambda *_, **__: False)
-    os.listdir = located(os.listdir, lambda *_, **__: False)
-    os.mkdir = located(os.mkdir, lambda *_, **kwargs: "dir_fd" not in kwargs)
-    os.chdir = change_folder
+    for name in ("stat", "lstat", "scandir", "chmod", "utime", "rmdir"):
+        setattr(os, name, located(getattr(os, name), never))
+    os.mkdir = located(os.mkdir, always)
+    os.remove = os.unlink = located(remove, never)
+    os.rename, os.replace = moving(os.rename), moving(os.replace)
+    os.listdir, os.chdir = list_folder, change_folder
+    Path.touch = touch  # type: ignore[method-assign, assignment]
+    register_post_import_hook(patch_torch, "torch.serialization")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 
+from grader.kernel.surroundings import end_request
 from grader.rubric import Limits
 from grader.run.launcher import family
 from grader.run.trace import Breach
@@ -47,12 +48,14 @@ class Watchdog:
             with suppress(psutil.Error), process.oneshot():
                 status = process.status()
                 alive |= process.pid == self.pid and status != psutil.STATUS_ZOMBIE
-                busy |= status in BUSY
-                cpu = sum(process.cpu_times()[:2])
+                busy = busy or status in BUSY or _has_busy_thread(process.pid)
+                cpu = sum(process.cpu_times()[:4])  # with children too brief to be seen
                 computed += cpu - self._cpu.get(process.pid, 0)
                 self._cpu[process.pid] = cpu
                 memory += _own_memory(process, shares_pages=len(members) > 1)
                 unlinked += _unlinked_bytes(process.pid)
+                if os.path.lexists(end_request(self.home, process.pid)):
+                    process.kill()
         self.seconds += (
             max(min(computed, elapsed), elapsed / BUSY_MACHINE)
             if busy and not self.wall_clock
@@ -86,6 +89,16 @@ class Watchdog:
         return used > self.limits.disk
 
 
+def _has_busy_thread(pid: int) -> bool:
+    """A process's status is that of its main thread, which may be waiting for the others."""
+    with suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with open(f"/proc/{pid}/task/{thread}/stat", "rb") as file:
+                if file.read().rpartition(b") ")[2].startswith(b"R"):
+                    return True
+    return False
+
+
 def _own_memory(process: psutil.Process, shares_pages: bool) -> int:
     """Resident memory that is not a mapped file. Forked workers count their common pages once."""
     with suppress(OSError):
@@ -104,6 +117,8 @@ def _unlinked_bytes(pid: int) -> int:
     size = 0
     with suppress(OSError), os.scandir(f"/proc/{pid}/fd") as descriptors:
         for descriptor in descriptors:
-            status = descriptor.stat()
-            size += status.st_size if stat.S_ISREG(status.st_mode) and not status.st_nlink else 0
+            with suppress(OSError):  # closed since it was listed
+                status = descriptor.stat()
+                if stat.S_ISREG(status.st_mode) and not status.st_nlink:
+                    size += status.st_size
     return size
