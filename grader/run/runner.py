@@ -1,9 +1,11 @@
 """Runs a submission on a text from top to bottom, whatever its cells do."""
 
 import asyncio
+import errno
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from grader.intake.entries import megabytes
 from grader.intake.submission import Submission
 from grader.kernel.cleanup import remove_tree
 from grader.kernel.spec import Isolation, RunFolder, RunSpec, TextKind
@@ -13,6 +15,7 @@ from grader.run.session import Session, new_connection
 from grader.run.trace import Breach, Incident, Trace, errors_in, last_line_started
 
 MAX_KERNELS = 12
+REPLAY_SHARE = 3  # all replays together may take this many times the overall time limit
 MAX_STREAM_BYTES = 52_000_000
 MAX_COPIES = 20
 KILLED = -9
@@ -35,6 +38,7 @@ class Setting:
 class _Progress:
     next_cell: int = 1
     seconds: float = 0
+    replay_seconds: float = 0
     stop_before: dict[str, int] = field(default_factory=dict)
     streams: list[tuple[int, bytes]] = field(default_factory=list)
     incidents: list[Incident] = field(default_factory=list)
@@ -79,18 +83,28 @@ async def _attempt(
         with folder.evidence.open("rb") as evidence:
             for index, number in enumerate(cells):
                 replayed, started = number < first_new, session.watchdog.seconds
-                left = limits.timeout - progress.seconds
-                breach = await session.run_cell(
-                    index, limits.cell_timeout if replayed else min(limits.cell_timeout, left)
+                free = replayed and not setting.wall_clock  # a platform's deadline excuses nothing
+                left = (
+                    REPLAY_SHARE * limits.timeout - progress.replay_seconds
+                    if free
+                    else limits.timeout - progress.seconds
                 )
+                breach: Breach | None = "timeout"
+                if left > 0:
+                    breach = await session.run_cell(index, min(limits.cell_timeout, left))
+                # However brief the cell was: the next one must not be blamed for what it left.
+                if not breach and (breach := session.watchdog.poll()):
+                    session.usable = False
                 written = evidence.read(max(0, MAX_STREAM_BYTES - len(stream)))
                 stream += written
-                if not replayed:
+                if free:
+                    progress.replay_seconds += session.watchdog.seconds - started
+                else:
                     progress.seconds += session.watchdog.seconds - started
-                    progress.next_cell = number + 1
-                if breach == "cell_timeout" and left < limits.cell_timeout and not replayed:
+                progress.next_cell = max(progress.next_cell, number + 1)
+                if breach == "cell_timeout" and left < limits.cell_timeout:
                     breach = "timeout"
-                incident = _incident(number, breach, written)
+                incident = _incident(number, breach, written, spec.file_size)
                 if not incident:
                     continue
                 if incident.breach:
@@ -117,8 +131,11 @@ async def _attempt(
     progress.streams.append((first_new, bytes(stream)))
 
 
-def _incident(cell: int, breach: Breach | None, written: bytes) -> Incident | None:
+def _incident(cell: int, breach: Breach | None, written: bytes, file_size: int) -> Incident | None:
     raised = next(errors_in(written), None)
+    if raised and f"[Errno {errno.EFBIG}]" in raised.message:
+        message = f"{raised.message[:900]} (the limit is {megabytes(file_size)})"
+        raised = raised.model_copy(update={"message": message})
     if not (breach or raised):
         return None
     return Incident(
