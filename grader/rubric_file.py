@@ -1,5 +1,6 @@
 """Reads a rubric from YAML, with errors that give the file, the line and the nearest valid name."""
 
+import os
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
@@ -45,14 +46,14 @@ def load_rubric(name: str | Path | None = None) -> Rubric:
     """Load a rubric by its file, or a built-in one by its name."""
     path = _locate(str(name or DEFAULT), Path())
     if not path:
-        hint = did_you_mean(name, built_in_names())
+        hint = did_you_mean(str(name).lower(), built_in_names())
         raise UsageError(f"There is no rubric file or built-in rubric called {name}.{hint}")
     places: Places = {}
     content = _read(path, places, ())
     # A stored rubric keeps working when a release has something new to say.
     default = BUILT_IN / f"{DEFAULT}.yaml"
     messages = (content if path == default else _read(default, {}, ()))["messages"]
-    content["messages"] = _merged(messages, content.get("messages") or {})
+    content["messages"] = messages | content.get("messages", {})
     try:
         rubric = Rubric.model_validate(content)
     except ValidationError as invalid:
@@ -63,7 +64,12 @@ def load_rubric(name: str | Path | None = None) -> Rubric:
             valid = (
                 SECTIONS[key[0]].model_fields if len(key) > 1 else [*Rubric.model_fields, "extends"]
             )
-            problem = f"Unknown key.{did_you_mean(key[-1], valid)}"
+            problem = f"Unknown key.{did_you_mean(str(key[-1]).lower(), valid)}"
+        elif error["input"] is None and len(key) == 2 and key[0] in ("checks", "diagnoses"):
+            others = set(content[str(key[0])]) - {key[1]}
+            problem = f"There is no such entry to remove.{did_you_mean(key[1], others)}"
+        elif error["input"] is None:
+            problem = "This key needs a value."
         elif error["type"] == "missing":
             problem = "This key is required."
             if len(key) == 3 and (others := set(content[str(key[0])]) - {key[1]}):
@@ -77,14 +83,13 @@ def load_rubric(name: str | Path | None = None) -> Rubric:
 def _locate(name: str, folder: Path) -> Path | None:
     if name in built_in_names():
         return BUILT_IN / f"{name}.yaml"
-    return (folder / name).resolve() if (folder / name).is_file() else None
+    return (folder / name).resolve() if os.path.isfile(folder / name) else None
 
 
 def _read(path: Path, places: Places, children: tuple[Path, ...]) -> dict[str, Any]:
     try:
-        root = yaml.compose(
-            decode(path.read_bytes()), getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-        )
+        source = decode(path.read_bytes()).replace("\xa0", " ")  # as copied from a web page
+        root = yaml.compose(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except yaml.YAMLError as error:
         line = getattr(getattr(error, "problem_mark", None), "line", 0) + 1
         problem = getattr(error, "problem", None) or str(error)
@@ -96,10 +101,16 @@ def _read(path: Path, places: Places, children: tuple[Path, ...]) -> dict[str, A
     content = root and _plain(root, (), path, own, iter(range(MAX_NODES)))
     if not isinstance(content, dict):
         raise RubricError(f"{path}, line 1: A rubric is a mapping, with keys such as 'checks'.")
+    for section in ("text", "limits", "tolerances", "checks", "diagnoses", "messages"):
+        if content.get(section, {}) is None:  # a heading whose lines are all commented out
+            del content[section]
+        elif not isinstance(content.get(section, {}), dict):
+            problem = "This holds lines of the form 'name: value', indented below it."
+            raise located_error(path, own, (section,), problem)
     if parent_name := content.pop("extends", None):
         parent_path = _locate(str(parent_name), path.parent)
         if not parent_path or parent_path in (path, *children):
-            hint = did_you_mean(parent_name, built_in_names())
+            hint = did_you_mean(str(parent_name).lower(), built_in_names())
             raise located_error(path, own, ("extends",), f"No other rubric has this name.{hint}")
         parent = _read(parent_path, places, (*children, path))
         if content.get("reference", parent.get("reference")) != parent.get("reference"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from jinja2 import StrictUndefined, Template, TemplateSyntaxError, UndefinedError, nodes
+from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, nodes
 from jinja2.sandbox import SandboxedEnvironment
 
 from grader.errors import did_you_mean
@@ -29,7 +29,7 @@ def fill(*choices: str | None, facts: Mapping[str, object]) -> str:
     for sentence in sentences:
         try:
             return printable(_template(sentence).render(facts) if "{" in sentence else sentence)
-        except UndefinedError:
+        except (TemplateError, ArithmeticError, TypeError, ValueError):  # it must not cost a grade
             continue
     return sentences[-1]
 

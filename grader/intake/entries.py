@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 MAX_MEMBERS = 100_000
+MAX_DEPTH = 40
 LITTER = re.compile(
     r"\..*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|venv|node_modules|.*\.egg-info", re.I
 )
@@ -72,14 +73,11 @@ class Entry:
         if self.suffix not in (".json", ".txt", "") or self.size > limit:
             return False
         try:
-            return bool(
-                re.match(
-                    rb'\W{0,8}\{\s*"(cells|nbformat\w*|worksheets|metadata)"',
-                    self.read(limit)[:200].replace(b"\0", b""),
-                )
-            )
+            data = self.read(limit).replace(b"\0", b"")
         except Unreadable:
             return False
+        start = rb'\W{0,8}\{\s*"(cells|nbformat\w*|worksheets|metadata)"'
+        return bool(re.match(start, data[:200])) and b'"cells"' in data  # else it is data
 
     def read(self, limit: int) -> bytes:
         if self.size > limit:
@@ -114,9 +112,15 @@ def folder_entries(folder: Path, skipped: Path | None = None, own: bool = False)
             name
             for name in folders
             if not LITTER.fullmatch(name)
-            and (here / name).resolve() != skipped
+            and _real(here / name) != skipped
             and not (here / name / ".cache" / "CACHEDIR.TAG").exists()
         )
+        if here == folder and not own:  # the instructor's links, which os.walk does not follow
+            for name in [name for name in folders if (here / name).is_symlink()]:
+                inside = folder_entries(here / name, skipped, own=True)
+                yield from (each.at(*_normal((name,)), *each.parts) for each in inside)
+        if len(here.parts) - len(folder.parts) >= MAX_DEPTH:
+            folders.clear()
         for name in sorted(names):
             path = here / name
             if LITTER.fullmatch(name):
@@ -125,7 +129,7 @@ def folder_entries(folder: Path, skipped: Path | None = None, own: bool = False)
             if (
                 path.is_symlink()
                 and (own or here != folder)
-                and not path.resolve().is_relative_to(here.resolve())
+                and not _real(path).is_relative_to(_real(here))
             ):
                 # In a student's own folder, such as a cloned repository, it could name any file.
                 entry = replace(
@@ -151,7 +155,7 @@ def zip_entries(source: Path | Entry, limit: int) -> list[Entry]:
         parts = tuple(part for part in re.split(r"[/\\]", path) if part not in ("", "."))
         is_link = stat.S_ISLNK(info.external_attr >> 16)
         # `..` counts as litter, so no member climbs out.
-        if parts and not (
+        if 0 < len(parts) <= MAX_DEPTH and not (
             path.endswith(("/", "\\")) or is_link or any(map(LITTER.fullmatch, parts))
         ):
             entries.append(
@@ -179,6 +183,10 @@ def _member_name(info: zipfile.ZipInfo) -> str:
         return info.filename if info.flag_bits & 0x800 else info.filename.encode("cp437").decode()
     except UnicodeError:
         return info.filename
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises on a link that loops
 
 
 def _normal(parts: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 """Opens a hand-in: chooses its notebook, and gathers the files that the notebook may use."""
 
 import hashlib
+import os
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
@@ -10,7 +11,15 @@ from functools import cached_property
 from pathlib import Path
 
 from grader.files import one_line
-from grader.intake.entries import OTHER_WORK, Entry, Unreadable, file_entry, megabytes, zip_entries
+from grader.intake.entries import (
+    NOTEBOOK_SUFFIX,
+    OTHER_WORK,
+    Entry,
+    Unreadable,
+    file_entry,
+    megabytes,
+    zip_entries,
+)
 from grader.intake.hand_ins import DRAFT_WORDS, MAX_NESTING, HandIn
 from grader.intake.notebook import Notebook, is_export, read_notebook
 from grader.rubric import Limits, TextSource
@@ -18,6 +27,8 @@ from grader.rubric import Limits, TextSource
 MAX_FILES = 5000
 MAX_CANDIDATES = 30
 SMALLEST_COPY = 10_000  # a text file of this size may be a copy of the course text
+# An instructor's reference may lie beside the notebook, and must not pass for a helper module.
+REFERENCE = re.compile(rb"^[ \t]*(from|import) +grader\b.*\b(checks|reference)\b", re.M)
 # In order of weight, what speaks for one notebook over another. Each is a message of the rubric.
 REASONS = (
     "chosen_readable",
@@ -89,7 +100,9 @@ def open_submission(hand_in: HandIn, text: TextSource, limits: Limits) -> Submis
         choice = Choice(
             next(decisive, "chosen_first"), tuple(_shown(entry) for _, entry, _ in ranked[1:])
         )
-    rest = [entry for entry in entries if entry is not chosen and entry not in notebooks]
+    rest = [
+        each for each in entries if each is not chosen and not NOTEBOOK_SUFFIX.search(each.name)
+    ]
     if hand_in.beside:
         rest += _imported_modules(notebook, hand_in.beside, limits)
     return Submission(
@@ -152,9 +165,10 @@ def _imported_modules(notebook: Notebook, folder: Path, limits: Limits) -> list[
     modules: dict[str, Entry] = {}
     sources = ["\n".join(notebook.cells)]
     for source in sources:
-        for name in re.findall(r"^\s*(?:import|from|%run) +(\w+)", source, re.M):
+        imports = re.findall(r"^[ \t]*(?:import +([\w, .]+)|(?:from|%run) +(\w+))", source, re.M)
+        for name in re.findall(r"(?:^|,) *(\w{1,200})", ",".join(map("".join, imports))):
             path = folder / f"{name}.py"
-            if name not in modules and path.is_file() and not path.is_symlink():
+            if name not in modules and os.path.isfile(path) and not path.is_symlink():
                 with suppress(Unreadable):
                     sources.append(
                         (entry := file_entry(path)).read(limits.upload).decode(errors="replace")
@@ -184,5 +198,7 @@ def _own_files(
             with suppress(Unreadable):
                 content = entry.read(room)
                 room -= entry.size
+                if entry.suffix == ".py" and REFERENCE.search(content):
+                    continue
                 normal = content.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
                 yield parts, None if hashlib.sha256(normal).hexdigest() == text.sha256 else content
