@@ -195,6 +195,7 @@ def test_a_wrong_override_is_refused_with_its_cause(saved, rows, cause):
     [
         ("PK\x03\x04", "Save it as CSV"),
         ("Ada,11\n", "no header row"),
+        ("Name,ID\n---,\nTotal,0\n", "no students"),
         ("Name,ID\nAda,1.23457E+11\n", "rounded the id"),
         ("Name,ID\nLovelace, Ada,11\n", "more cells than the header"),
     ],

@@ -71,6 +71,8 @@ class Gradebook:
             f"Gradebook: {target}, with {len(by_line)} of {len(self.people)} rows filled in under "
             f"'{self.sheet.header[self.column].strip()}'."
         ]
+        if not self.maximum:
+            notes.append(f"  It gives no maximum, so the rubric's {points(maximum)} was assumed.")
         if scale != 1:
             notes.append(
                 f"  Scores were scaled from the rubric's {points(rubric.max_score)} points to the "

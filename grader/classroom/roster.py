@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.classroom.spreadsheet import Sheet, fold, read_sheet
+from grader.errors import UsageError
 from grader.intake.hand_ins import HandIn
 from grader.intake.naming import Student
 
@@ -31,7 +32,8 @@ FIRST_NAME, LAST_NAME = (
     ("firstname", "givenname", "first", "vorname"),
     ("lastname", "surname", "familyname", "last", "nachname"),
 )
-NOT_PEOPLE = ("pointspossible", "studenttest", "teststudent")  # rows that Canvas adds
+# Rows that Canvas adds, and those that people add.
+NOT_PEOPLE = ("pointspossible", "studenttest", "teststudent", "total", "average", "mean")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +74,11 @@ def read_people(path: Path) -> tuple[Sheet, list[Person]]:
                 row[at] for at in (split if len(split) == 2 or whole is None else [whole])
             ).split()
         )
-        if (name or ids) and fold(name) not in NOT_PEOPLE:
-            people.append(Person(name or next(iter(ids.values())), ids, line))
+        name = name or next(iter(ids.values()), "")
+        if fold(name) not in ("", *NOT_PEOPLE):
+            people.append(Person(name, ids, line))
+    if not people:
+        raise UsageError(f"{path} has a header, but no students.")
     return sheet, people
 
 
