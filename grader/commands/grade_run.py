@@ -1,11 +1,15 @@
 """What `grade` does: check every input first, grade in parallel, then write the class's files."""
 
+import ctypes
+import gc
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 from typing import TypeVar
 
+import psutil
 from tqdm import tqdm
 
 from grader import machine
@@ -30,6 +34,7 @@ from grader.run.isolation import choose_isolation
 from grader.run.launcher import Launcher
 
 T = TypeVar("T")
+SLACK = 150_000_000  # bytes that the process may grow by before it tidies up
 
 
 def grade_all(options: Namespace) -> int:
@@ -100,6 +105,10 @@ def grade_all(options: Namespace) -> int:
         write_atomically(out / "inputs.csv", inputs_csv(overview, intake))
         write_atomically(out / "index.html", pages.render("index.html.j2", overview=overview))
         lines.append(f"Class: {out / 'index.html'} and {out / 'grades.csv'}")
+        if intake.ignored:
+            lines.append(f"Files that are no submission: {len(intake.ignored)}, in inputs.csv.")
+    elif (out / "grades.csv").exists():
+        lines.append(f"{out / 'grades.csv'} is as it was. Grade the whole class to update it.")
     if corpus.stand_in and not single:
         lines.append("Graded on the stand-in text, which has the course text's checkpoints.")
     if overrides:
@@ -114,6 +123,8 @@ def grade_all(options: Namespace) -> int:
             not options.no_cap,
             out / "gradebook.csv",
         )
+    elif is_class and (out / "gradebook.csv").exists():
+        lines.append(f"{out / 'gradebook.csv'} is from an earlier run. --gradebook updates it.")
     if options.junit:
         write_atomically(options.junit, ci.junit_document(suites))
     if options.summary:
@@ -135,24 +146,35 @@ def _in_parallel(
     pool = ThreadPoolExecutor(jobs)
     try:
         futures = [pool.submit(work, hand_in) for hand_in in hand_ins]
-        quiet = len(futures) == 1 or not sys.stderr.isatty()
-        for future in (
-            as_completed(futures)
-            if quiet
-            else tqdm(
-                as_completed(futures),
-                total=len(futures),
-                unit=" notebook",
-                smoothing=0.05,
-                leave=False,
-            )
-        ):
-            future.result()
+        process, tidy_size = psutil.Process(), 0
+        with tqdm(
+            total=len(futures),
+            disable=len(futures) == 1 or not sys.stderr.isatty(),
+            bar_format="{n} of {total} |{bar}| {remaining} left",
+            # The pace is that of the last few, since those from the cache take no time.
+            smoothing=0.1,
+            miniters=1,
+            leave=False,
+        ) as bar:
+            for future in as_completed(futures):
+                future.result()
+                bar.update()
+                if process.memory_info().rss > tidy_size + SLACK:
+                    _release_memory()
+                    tidy_size = process.memory_info().rss
         return [future.result() for future in futures]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         launcher.close()  # which ends the jobs that are still running
         pool.shutdown()
+
+
+def _release_memory() -> None:
+    """Judging leaves large arrays in cycles, and glibc keeps what each thread has freed."""
+    gc.collect()
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # another C library
+            ctypes.CDLL(None).malloc_trim(0)
 
 
 def _exit_status(rows: list[Row], fail_under: float | None) -> int:
