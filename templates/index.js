@@ -2,7 +2,7 @@ const table = document.getElementById("students");
 const rows = [...table.tBodies[0].rows];
 const headers = [...table.tHead.rows[0].cells];
 const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
-const texts = new Map(rows.map((row) => [row, plain([...row.cells].map((cell) => cell.textContent).join(" "))]));
+const texts = new Map(rows.map((row) => [row, plain([row.dataset.ids, ...[...row.cells].map((cell) => cell.textContent)].join(" "))]));
 
 document.getElementById("search").addEventListener("input", (event) => {
   const words = plain(event.target.value).split(/\s+/);

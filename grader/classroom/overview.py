@@ -44,7 +44,7 @@ class Row:
 
     @property
     def name(self) -> str:
-        return ", ".join(student.name for student in self.students) or self.id
+        return " and ".join(student.name for student in self.students) or self.id
 
     @property
     def remarks(self) -> list[str]:
@@ -153,7 +153,7 @@ def survey(
         mean=round(statistics.fmean(scores or [0]), 1),
         spread=_spread(scores, rubric.max_score),
         pass_rates=[
-            Bar(check.title, count, round(100 * count / (len(checked) or 1)))
+            Bar(check.title, count, 100 * count // (len(checked) or 1))  # 100 only if all did
             for check, count in zip(rubric.checks.values(), full, strict=True)
         ],
         mistakes=sorted(
