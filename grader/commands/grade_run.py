@@ -143,10 +143,20 @@ def grade_all(options: Namespace) -> int:
 def _in_parallel(
     work: Callable[[HandIn], T], hand_ins: list[HandIn], jobs: int, launcher: Launcher
 ) -> list[T]:
+    process, tidy_size = psutil.Process(), 0
+
+    def work_and_tidy(hand_in: HandIn) -> T:
+        nonlocal tidy_size
+        done = work(hand_in)
+        # Not in the main thread, where a finalizer would swallow a Ctrl-C.
+        if len(hand_ins) > 1 and process.memory_info().rss > tidy_size + SLACK:
+            _release_memory()
+            tidy_size = process.memory_info().rss
+        return done
+
     pool = ThreadPoolExecutor(jobs)
     try:
-        futures = [pool.submit(work, hand_in) for hand_in in hand_ins]
-        process, tidy_size = psutil.Process(), 0
+        futures = [pool.submit(work_and_tidy, hand_in) for hand_in in hand_ins]
         with tqdm(
             total=len(futures),
             disable=len(futures) == 1 or not sys.stderr.isatty(),
@@ -159,9 +169,6 @@ def _in_parallel(
             for future in as_completed(futures):
                 future.result()
                 bar.update()
-                if process.memory_info().rss > tidy_size + SLACK:
-                    _release_memory()
-                    tidy_size = process.memory_info().rss
         return [future.result() for future in futures]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
