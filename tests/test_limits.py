@@ -40,6 +40,8 @@ FAULTS = {
     "error": ("1 / 0", "error", "ZeroDivisionError"),
     "disk": (SPARSE, "crash", "150 MB"),
     "many_files": ("for n in range(21_000 * main): os.symlink('a', str(n))", "crash", "disk"),
+    "deep_folders": ("os.makedirs('d/' * 200)", "crash", "disk"),
+    "brief_commands": ("if main: os.system('while :; do env true; done')", "timeout", "2 seconds"),
     "processes": ("for _ in range(12): subprocess.Popen(['sleep', '30'])", "crash", "8 processes"),
 }
 ON_LINUX = {

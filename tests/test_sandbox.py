@@ -117,6 +117,11 @@ HOSTED = [
     "import matplotlib.pyplot as plt, seaborn\nseaborn.heatmap([[1, 2], [3, 4]], annot=True)",
     f"plt.savefig('{DRIVE}/map.png')\nassert os.path.exists('map.png')",
     "from tqdm.auto import tqdm\nassert sum(tqdm(range(4))) == 6",
+    "from tqdm.notebook import tqdm\nassert sum(tqdm(range(4))) == 6",
+    "import pandas\npandas.DataFrame({'a': [1]}).to_csv('/content/drive/other/a.csv')",
+    "shutil.rmtree('/content/drive/other')\nassert not os.path.exists('/content/drive/other')",
+    "assert len(list(torch.utils.data.DataLoader(torch.arange(8), num_workers=2))) == 8",
+    "import getpass\ngetpass.getuser()\nassert multiprocessing.Value('i', 3).value == 3",
     "from grader import grade\ngrade('mine.ipynb')",
 ]
 

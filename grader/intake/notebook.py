@@ -115,7 +115,7 @@ def _from_json(name: str, text: str) -> Notebook:
 
 
 def _is_code(cell: Any) -> bool:
-    kind = _field(cell, "cell_type", str).strip().lower()
+    kind: str = _field(cell, "cell_type", str).strip().lower()
     if kind in ("code", "markdown", "raw", "heading"):
         return kind == "code"
     return isinstance(cell, dict) and "outputs" in cell  # which only a code cell has

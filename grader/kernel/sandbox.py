@@ -25,6 +25,7 @@ SYSTEM_PATHS = (
     *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/share"),
     *("/usr/local/bin", "/usr/local/lib", "/usr/local/share", "/etc/alternatives", "/etc/fonts"),
     *("/etc/ld.so.cache", "/etc/localtime", "/etc/mime.types", "/etc/os-release", "/etc/ssl/certs"),
+    "/etc/debian_version",  # pip fails without it
     *("/dev/random", "/dev/urandom", "/dev/zero", "/sys/devices/system/cpu"),
     *("/proc/cpuinfo", "/proc/meminfo", "/proc/self", "/proc/stat"),
 )

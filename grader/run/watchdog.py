@@ -17,6 +17,7 @@ POLL_SECONDS = 0.1
 LONGEST_TICK = 1.0  # a longer gap means that the machine was asleep
 BUSY_MACHINE = 25  # even a kernel that waits for the processor is charged 1 second in this many
 MAX_FILES = 20_000
+MAX_DEPTH = 100  # deeper folders take too long to measure
 BUSY = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
 
@@ -41,6 +42,8 @@ class Watchdog:
     def poll(self) -> Breach | None:
         now = time.monotonic()
         elapsed, self._polled = min(now - self._polled, LONGEST_TICK), now
+        # On a busy machine the grader is late too, and finds a kernel that has long been done.
+        slept = min(elapsed, 2 * POLL_SECONDS)
         members = family(self.pid)
         alive = busy = False
         computed, memory, unlinked = 0.0, 0, 0
@@ -56,11 +59,8 @@ class Watchdog:
                 unlinked += _unlinked_bytes(process.pid)
                 if os.path.lexists(end_request(self.home, process.pid)):
                     process.kill()
-        self.seconds += (
-            max(min(computed, elapsed), elapsed / BUSY_MACHINE)
-            if busy and not self.wall_clock
-            else elapsed
-        )
+        charged = max(min(computed, elapsed), elapsed / BUSY_MACHINE, 0 if busy else slept)
+        self.seconds += elapsed if self.wall_clock else charged
         self.memory = memory - self._memory_at_start
         if not alive:
             return "crash"
@@ -71,16 +71,17 @@ class Watchdog:
         return "disk" if self._over_disk(unlinked) else None
 
     def _over_disk(self, used: int) -> bool:
-        folders, files = [str(self.home)], 0
+        folders, files = [(str(self.home), 0)], 0
         while folders:
+            folder, depth = folders.pop()
             try:
-                with os.scandir(folders.pop()) as entries:
+                with os.scandir(folder) as entries:
                     for entry in entries:
                         files += 1
                         used += entry.stat(follow_symlinks=False).st_size
                         if entry.is_dir(follow_symlinks=False):
-                            folders.append(entry.path)
-                        if files > MAX_FILES or used > self.limits.disk:
+                            folders.append((entry.path, depth + 1))
+                        if files > MAX_FILES or depth > MAX_DEPTH or used > self.limits.disk:
                             return True
             except (FileNotFoundError, NotADirectoryError):
                 continue
