@@ -100,14 +100,15 @@ for path in pathlib.Path(sys.argv[1]).rglob("*"):
         with path.open("rb") as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 END
-    SECONDS=0
-    (
+    local TIMEFORMAT="%0R s by the clock, %1U + %1S s of processor time"
+    time { (
+        exec >"$root/autograder/results/stdout" 2>&1
         for group in "${groups[@]}"; do echo "$BASHPID" >"$group/cgroup.procs"; done
         # As in a container, every process ends with the first.
-        exec timeout --signal KILL 600 unshare --pid --kill-child --mount-proc="$root/proc" \
+        timeout --signal KILL 600 unshare --pid --kill-child --mount-proc="$root/proc" \
             "${clean[@]}" chroot "$root" env -C /autograder "${filter[@]}" ./run_autograder
-    ) >"$root/autograder/results/stdout" 2>&1 || echo "run_autograder ended with $?" >&2
-    echo "$SECONDS s, at most $(($(cat "${groups[0]}/$peak") / 1024 / 1024)) MB with cached files" >&2
+    ); } || echo "run_autograder ended with $?" >&2
+    echo "At most $(($(cat "${groups[0]}/$peak") / 1024 / 1024)) MB with cached files" >&2
     python3 -m json.tool "$root/autograder/results/results.json"
 }
 

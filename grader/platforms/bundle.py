@@ -22,6 +22,7 @@ DISTRIBUTION = "notebook-grader"
 HERE = Path(__file__).parent
 LINUX = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix", "extra": ""}
 GPU_PACKAGES = ("nvidia-", "cuda-", "triton")
+UNNEEDED = (".ipynb", ".md")
 GRACE_SECONDS = 25  # for Gradescope's own start-up and upload
 
 
@@ -87,7 +88,7 @@ def pinned_requirements() -> dict[str, str]:
 
 def _pin(name: str) -> str:
     """Exact, unless this version refuses an older patch of our Python, which the image may have."""
-    pythons = SpecifierSet(metadata.metadata(name).get("Requires-Python") or "")
+    pythons = SpecifierSet(",".join(metadata.metadata(name).get_all("Requires-Python") or ()))
     relation = "==" if f"3.{sys.version_info.minor}.0" in pythons else "<="
     return f"{name}{relation}{metadata.version(name).partition('+')[0]}"
 
@@ -100,5 +101,5 @@ def _package() -> Iterator[tuple[str, bytes]]:
         *((part, f"lib/grader/{part.name}") for part in parts),
     ):
         for path in (folder.rglob if folder is engine else folder.glob)("*"):
-            if path.is_file() and "__pycache__" not in path.parts and path.suffix != ".ipynb":
+            if path.is_file() and "__pycache__" not in path.parts and path.suffix not in UNNEEDED:
                 yield f"{prefix}/{path.relative_to(folder).as_posix()}", path.read_bytes()
