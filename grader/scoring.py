@@ -74,8 +74,8 @@ def _carried_note(finding: Finding, judgement: Judgement, rubric: Rubric) -> str
     for other in judgement.findings:
         if other.check in finding.follows and other.check in rubric.checks and not other.earned:
             advice = rubric.diagnoses.get(other.diagnosis or "")
-            named = f" ({fill(advice.title, facts=other.facts)})" if advice else ""
-            earlier.append(f'"{rubric.checks[other.check].title}"{named}')
+            title = advice.title if advice else rubric.checks[other.check].title
+            earlier.append(f'"{fill(title, facts=other.facts)}"')
     facts = {"earlier": " and ".join(earlier)} if earlier else {}
     return fill(rubric.messages["carried"], rubric.messages["carried_unnamed"], facts=facts)
 
@@ -93,7 +93,7 @@ def _feedback(finding: Finding, judgement: Judgement, rubric: Rubric) -> Feedbac
     next_step = fill(criterion.next_step, facts=facts)
     if finding.status == "missing":
         cause = fill(say["missing_cause"], facts=facts)
-        if incident := _likely_obstacle(finding, judgement):
+        if incident := _likely_obstacle(finding, judgement, rubric):
             key = "missing_after_limit" if incident.breach else "missing_after_problem"
             cause = fill(say[key], facts={**facts, "cell": incident.cell})
         observed = fill(say["missing_number"], say["missing"], facts=facts)
@@ -120,10 +120,11 @@ def _feedback(finding: Finding, judgement: Judgement, rubric: Rubric) -> Feedbac
     )
 
 
-def _likely_obstacle(finding: Finding, judgement: Judgement) -> Incident | None:
+def _likely_obstacle(finding: Finding, judgement: Judgement, rubric: Rubric) -> Incident | None:
     """The first unfinished cell after the last result found before this one, or else the first."""
-    before = judgement.findings[: judgement.findings.index(finding)]
-    reached = next((each.cell for each in reversed(before) if each.cell), 0)
+    order = list(rubric.checks)
+    cells = {each.check: each.cell for each in judgement.findings}
+    reached = next(filter(None, map(cells.get, reversed(order[: order.index(finding.check)]))), 0)
     incidents = [each for each in judgement.incidents if each.breach != "training"]
     return next((each for each in incidents if each.cell >= reached), next(iter(incidents), None))
 

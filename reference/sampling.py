@@ -44,6 +44,8 @@ class Chain:
 def chain(work: Work, bigrams: Bigrams) -> Chain:
     table = np.nan_to_num(work(bigrams.probabilities, "all").numpy(), posinf=0).clip(min=0) + 1e-300
     seen = work(bigrams.pairs, "all").numpy().sum(axis=0) + 1
+    if len(table) != len(seen):
+        raise ValueError("the table is over another alphabet")
     return Chain(
         work(bigrams.vocabulary), table / table.sum(axis=1, keepdims=True), seen / seen.sum()
     )

@@ -282,8 +282,8 @@ messages:
   missing_cause: The task may not be done yet. Saved outputs, markdown and comments do not count.
   missing_after_problem: Code cell {{ cell }} did not finish, so the code for this may never have run.
   missing_after_limit: Code cell {{ cell }} met a limit, so this was perhaps never computed. It was not judged wrong.
-  carried: Right, given your earlier mistake in {{ earlier }}. It keeps its points.
-  carried_unnamed: Right, given an earlier result of yours. It keeps its points.
+  carried: "Right, given the earlier mistake: {{ earlier }}"
+  carried_unnamed: Right, given an earlier result of yours.
 
   # A cell that did not finish
   problem_title: Code cell {{ cell }} did not finish

@@ -151,11 +151,8 @@ class Codec(Check):
         codings = view.seen(Coding)
         decoders = [_ids_of(value) for value, _ in maps if value.direction == "to_token"]
         orders = [_ids_of(value) for value, _ in maps]
-        if (
-            decoders
-            and not any(orders.count(order) > 1 for order in decoders)
-            and any(value.direction == "to_id" for value, _ in maps)
-        ):
+        encoders = [_ids_of(value) for value, _ in maps if value.direction == "to_id"]
+        if encoders and decoders and not any(order in encoders for order in decoders):
             return []  # the student's own inverse is wrong, though their list would have served
         found = []
         for order in orders:

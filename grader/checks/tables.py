@@ -56,13 +56,17 @@ class Table(Check):
         return True
 
     def as_own(self, view: View, work: Work, key: Hashable = None) -> Iterable[Mistake]:
-        def read(observation: Observation, run: View) -> Swaps | None:
-            table = self._closest(
-                observation, self.expected(work if run is view else run.work), run
-            )
-            if table is None:
-                return None
-            return {key or self.key: lambda *_: self.wrap(np.nan_to_num(table))}
+        def read(observation: Observation, run: View) -> Swaps:
+            def own_table(current: Work, *_: Hashable) -> Any:
+                labels, right = current(self.labels), self.expected(run.work)
+                if labels != right[0]:  # after an earlier mistake; any alignment must do
+                    right = labels, np.zeros([len(labels)] * right[1].ndim)
+                table = self._closest(observation, right, run)
+                if table is None:
+                    raise ValueError("the table is over another alphabet")
+                return self.wrap(np.nan_to_num(table))
+
+            return {key or self.key: own_table}
 
         rank = self.expected(work)[1].ndim
         for _, places in [each for each in _tables(view) if len(each[0].shape) == rank][-MAX_OWN:]:
@@ -116,7 +120,7 @@ class Table(Check):
             "right_entry": show_number(float(right[cell])),
             "mirrored_entry": show_number(float(right[cell[::-1]])),
             "wrong_cells": f"{self._differs(table, right, view).sum():,}",
-            "total": show_number(float(sums.sum()), 2),
+            "total": show_number(float(sums.sum().round(4)), 2),
             "smallest_entry": show_number(float(np.nan_to_num(table).min())),
             "smallest_row_sum": show_number(float(sums.min().round(6)), 2),
             "largest_row_sum": show_number(float(sums.max().round(6)), 2),

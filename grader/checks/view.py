@@ -1,5 +1,6 @@
 """One run as the checks see it: its evidence, sorted by kind, beside the text that it ran on."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -59,11 +60,14 @@ class View:
 
     def counterpart(self, other: Observation) -> Observation | None:
         """What this run observed where another run observed `other`."""
-        here = [
-            each
-            for each in self.evidence.observations
-            if each.site.id == other.site.id
-            and each.path == other.path
-            and type(each.value) is type(other.value)
-        ]
+
+        def by_place() -> dict[tuple[str, str, type], list[Observation]]:
+            places = defaultdict(list)
+            for each in self.evidence.observations:
+                places[each.site.id, each.path, type(each.value)].append(each)
+            return places
+
+        here = self.keep("by place", by_place).get(
+            (other.site.id, other.path, type(other.value)), []
+        )
         return next((each for each in here if each.turn == other.turn), here[-1] if here else None)

@@ -155,13 +155,14 @@ class Ledger:
         following = self.followers(check)[:1]
         return any(isinstance(later, Table) and self._seen(later, ()) for later in following)
 
-    def support(self, check: Check, mistakes: World, against: World | None) -> int:
+    def support(
+        self, check: Check, mistakes: World, against: World | None, lenient: bool = False
+    ) -> int:
         """How many later results follow from these mistakes, and not from those."""
         count = 0
         for later in self.followers(check):
-            # The later result may have a mistake of its own. For a number that is too easy a fit
-            # to count against the student.
-            flawed = against is not None and (isinstance(later, Table) or not mistakes)
+            # The later result may have a mistake of its own. For a number that can fit by chance.
+            flawed = against is not None and (isinstance(later, Table) or lenient)
             for own in [(), *((mistake,) for mistake in later.mistakes if flawed)]:
                 if seen := self._seen(later, (*mistakes, *own)):
                     others = () if against is None else (against, (*against, *own))
@@ -296,16 +297,15 @@ class Ledger:
         return not fixed or isinstance(observation.value, Symbols)
 
     def _seen(self, check: Check, mistakes: World) -> list[Observation]:
-        main = self.search.main
-        found = [
-            each
-            for world in self.worlds(check)
-            for each, _ in self.search.matches(check, (*world, *mistakes))
-        ]
+        """What shows that the student computed this value with these mistakes."""
+        search, main = self.search, self.search.main
         return [
             each
-            for each in found
-            if not (check.is_echo(each, main) or check.is_written_out(each, main))
+            for world in self.worlds(check)
+            for each, expected in search.matches(check, (*world, *mistakes))
+            if check.is_telling(expected)
+            and not (check.is_echo(each, main) or check.is_written_out(each, main))
+            and not search.is_unchanged(each)
         ]
 
     def _inputs(self, check: Check) -> set[Any]:

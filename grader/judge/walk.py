@@ -94,7 +94,9 @@ class _Walk:
             return None
         followed = [rival for rival in ledger.rivals(check, right_is_present=True) if rival.support]
         rival = max(followed, key=lambda each: each.rank, default=None)
-        return rival if rival and not ledger.support(check, (), rival.mistakes) else None
+        if rival and not ledger.support(check, (), rival.mistakes, rival.support < CLEAR_SUPPORT):
+            return rival
+        return None
 
     def _near(self, check: Check) -> Sighting | None:
         for world in self.ledger.worlds(check):

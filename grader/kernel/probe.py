@@ -48,7 +48,6 @@ class Probe:
     updater = staticmethod(fastpath.updater)
     checked_row = staticmethod(fastpath.checked_row)
     from_list = staticmethod(fastpath.from_list)
-    iterate = chain  # unlike iter(), it never asks a finished iterator again
 
     def __init__(self, spec: RunSpec, evidence: int, text: str) -> None:
         self.spec = spec
@@ -253,6 +252,11 @@ class Probe:
 
     def any_tensor(self, *names: str) -> bool:
         return any(fastpath.is_tensor(_look_up(name)) for name in names)
+
+    @staticmethod
+    def iterate(iterable: Iterable[Any]) -> Iterator[Any]:
+        """An iterator that is safe to ask again once it has ended, which `zip` is not."""
+        return iter(iterable) if type(iterable) in (range, list, tuple, str) else chain(iterable)
 
     @staticmethod
     def first_turns(rest: Iterable[Any]) -> Iterator[Any]:
