@@ -146,7 +146,6 @@ class Examiner:
             self.conditions.isolation,
             hidden,
             self._sides,
-            True,
             bool(deadline),
         )
         self.launcher.preload_for(submission.source)

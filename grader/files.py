@@ -21,6 +21,8 @@ class Record(BaseModel):
 
 
 def decode(data: bytes) -> str:
+    if not data:
+        return ""
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 

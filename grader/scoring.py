@@ -149,6 +149,7 @@ def _problem(incident: Incident, notebook: Notebook, rubric: Rubric) -> Problem:
             "disk": ("crash", megabytes(limits.disk), "crash_next"),
             "processes": ("crash", str(limits.processes), "crash_next"),
             "crash": ("crash", "", "crash_next"),
+            "kernels": ("crash", "", "kernels_next"),
         }
         kind, limit, remedy = by_breach[incident.breach]
         message = fill(say[incident.breach], facts={"limit": limit})

@@ -52,7 +52,9 @@ BIGRAMS = Bigrams(vocabulary, transitions)
 class NameSample(Sample):
     def method_of(self, string: String, model: Chain, view: View) -> Method | None:
         index = {label: at for at, label in enumerate(model.labels)}
-        drawn = _words(string.content[:3000], index, view)
+        drawn = view.keep(
+            (id(string), model.labels), lambda: _words(string.content[:3000], index, view)
+        )
         if len(drawn) < FEWEST_NAMES or _is_excerpt(drawn, view.work):
             return None
         ends = [label for label in model.labels if len(label) > 1]

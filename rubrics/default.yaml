@@ -303,6 +303,8 @@ messages:
   disk: The cell was stopped for writing too much. The disk limit is {{ limit }}.
   processes: The cell was stopped for starting more than the limit of {{ limit }} processes.
   crash: The kernel died in this cell.
+  kernels: The kernel was lost so many times that this cell and those after it were not run.
+  kernels_next: Fix the cells above, then restart the kernel and run all cells.
   crash_next: Remove or change this line, then restart the kernel and run all cells.
 
   # A file that cannot be graded

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from helpers import FIXTURES, cells_of, checks_of, grade_all, lost
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 PLAIN = cells_of()[:8]
@@ -78,6 +78,15 @@ def test_case(results, name):
     assert results[name]["problems"] == []
 
 
+def test_a_notebook_that_keeps_dying_keeps_its_points_and_is_told(tmp_path):
+    (result,) = grade_all(
+        tmp_path, {"dying": [*PLAIN[:2], *["import os\nos._exit(1)"] * 13]}
+    ).values()
+    assert result["score"] == 14
+    assert (result["problems"][-1]["cell"], len(result["problems"])) == (15, 13)
+    assert "were not run" in result["problems"][-1]["message"]
+
+
 def renamed_and_regrouped(cells, prefix, cuts):
     source = "\n".join(cells)
     nodes = list(ast.walk(ast.parse(source)))
@@ -115,7 +124,7 @@ variations = st.tuples(
 )
 
 
-@settings(max_examples=3)
+@settings(max_examples=3, phases=[Phase.generate])
 @given(st.lists(variations, min_size=6, max_size=6, unique_by=lambda each: each[0]))
 def test_names_and_cell_boundaries_never_change_a_grade(tmp_path_factory, drawn):
     notebooks = {}

@@ -39,7 +39,10 @@ class Table(Check):
     implied: ClassVar[bool] = True
 
     def expected(self, work: Work) -> Expected:
-        return work(self.labels), np.asarray(work(self.step, *self.args), dtype=np.float64)
+        labels, table = work(self.labels), np.asarray(work(self.step, *self.args), dtype=np.float64)
+        if set(table.shape) != {len(labels)}:
+            raise ValueError(f"the table of {self.id} does not have a row for each label")
+        return labels, table
 
     def find(self, expected: Expected, view: View) -> list[Observation]:
         return [
@@ -90,7 +93,9 @@ class Table(Check):
         if table is None or not np.isfinite(table := np.nan_to_num(table, posinf=np.inf)).all():
             return None
         same_sort = (
-            (table == table.round()).all() if self.whole else table.max() <= 2 * np.nanmax(right)
+            (table == table.round()).all()
+            if self.whole
+            else table.max() <= 2 * np.nan_to_num(right).max()
         )
         if not same_sort or table.min() < 0 or _correlation(table, right) < LEAST_CORRELATION:
             return None

@@ -11,6 +11,7 @@ Swaps = Mapping[Any, Callable[..., Any]]
 Used = dict[Hashable, Any]  # the version of everything that a value was made from
 # For each call: by the keys that it depended on, then by their versions, its values so far.
 Memo = dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Any, ...], tuple[Used, Any]]]]
+LARGE = 200_000  # bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,10 @@ class Work:
         inner = self.given({})
         inner._used[call] = self.swaps.get(call)
         value = (self.swaps.get(call) or inner.use(step))(inner, *args)
-        own = any(isinstance(version, Own) for version in inner._used.values())
+        versions = [version for version in inner._used.values() if version]
+        # There are hundreds of mistaken versions, and the large ones would fill the memory.
+        large = (len(value) if isinstance(value, str) else getattr(value, "nbytes", 0)) > LARGE
+        own = any(large or isinstance(version, Own) for version in versions)
         values = (
             (self._own if own else self._shared)
             .setdefault(call, {})

@@ -119,13 +119,15 @@ class Ledger:
                 for each in places
                 if each.site.role == "returned"
             ]
+            on_twin = check.expected(search.twins[0].work)
+            same_on_any_text = math.isclose(on_twin, expected)
             helpers = {each.site.id for each in returned if each.value == wrong}
             gaps = {
                 each: gap
                 for each in returned
                 if each.site.id in helpers
                 and each.value not in (wrong, *self._handed_out)
-                and self._follows_text(each)
+                and (self._follows_text(each) or same_on_any_text)
                 and not self.is_claimed(each, check)
                 and (gap := check.distance(each, expected * wrong / right, main)) is not None
             }

@@ -1,5 +1,7 @@
 """Walks the checks in order and gives each a finding. The rules are in docs/grading.md."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from grader.checks import Assignment, Check, View
@@ -157,6 +159,8 @@ class _Walk:
     def _earned(self, check: Check, sighting: Sighting) -> Finding:
         undecided = sighting.origin is Origin.UNDECIDED
         self.search.wants_full_twin |= undecided
+        if any(each is sighting.observation for each, _ in self.search.matches(check, ())):
+            sighting = replace(sighting, world=())  # right on this text, whatever the twin shows
         finding = self._finding(
             check,
             "carried" if sighting.world else "pass",

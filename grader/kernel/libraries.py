@@ -34,6 +34,10 @@ def patch_on_import() -> None:
         "seaborn.matrix": _patch_seaborn,
         "urllib.request": _patch_urllib,
         "requests.adapters": _patch_requests,
+        "pandas.io.common": _make_parents_on_demand,
+        "multiprocessing.heap": _share_through_scratch,
+        "torch.utils.data.dataloader": _load_without_workers,
+        "tqdm.notebook": _show_progress_as_text,
     }
     if sys.platform == "linux":
         patches["multiprocessing.synchronize"] = _patch_semaphores
@@ -171,3 +175,31 @@ def _patch_semaphores(synchronize: Any) -> None:
         return native._rebuild(address, kind, maximum, None)
 
     synchronize._multiprocessing = SimpleNamespace(SemLock=create)
+
+
+def _make_parents_on_demand(pandas_io: Any) -> None:
+    pandas_io.check_parent_directory = lambda path: None
+
+
+def _share_through_scratch(heap: Any) -> None:
+    heap.Arena._dir_candidates = []  # in place of /dev/shm
+
+
+def _load_without_workers(module: Any) -> None:
+    """Workers hand over their batches through /dev/shm."""
+    create = module.DataLoader.__init__
+    of_workers = ("num_workers", "persistent_workers", "prefetch_factor", "timeout")
+
+    @wraps(create)
+    def alone(*args: Any, **options: Any) -> None:
+        create(*args, **{name: each for name, each in options.items() if name not in of_workers})
+
+    module.DataLoader.__init__ = alone
+
+
+def _show_progress_as_text(notebook: Any) -> None:
+    """Its own bars need ipywidgets."""
+    from tqdm import std
+
+    notebook.tqdm = notebook.tqdm_notebook = std.tqdm
+    notebook.trange = notebook.tnrange = std.trange

@@ -55,7 +55,6 @@ class RunSpec:
     text_aliases: list[str]
     min_side: int
     max_side: int
-    vectors: bool
     isolation: Isolation
     hidden: list[str]
     memory: int

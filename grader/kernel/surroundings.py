@@ -205,35 +205,3 @@ def intercept_files() -> None:
     Path.touch = touch  # type: ignore[method-assign, assignment]
     shutil.rmtree = located(shutil.rmtree, never)
     register_post_import_hook(patch_torch, "torch.serialization")
-    register_post_import_hook(_make_parents_on_demand, "pandas.io.common")
-    register_post_import_hook(_share_through_scratch, "multiprocessing.heap")
-    register_post_import_hook(_load_without_workers, "torch.utils.data.dataloader")
-    register_post_import_hook(_show_progress_as_text, "tqdm.notebook")
-
-
-def _make_parents_on_demand(pandas_io: Any) -> None:
-    pandas_io.check_parent_directory = lambda path: None
-
-
-def _share_through_scratch(heap: Any) -> None:
-    heap.Arena._dir_candidates = []  # in place of /dev/shm
-
-
-def _load_without_workers(module: Any) -> None:
-    """Workers hand over their batches through /dev/shm."""
-    create = module.DataLoader.__init__
-    of_workers = ("num_workers", "persistent_workers", "prefetch_factor", "timeout")
-
-    @wraps(create)
-    def alone(*args: Any, **options: Any) -> None:
-        create(*args, **{name: each for name, each in options.items() if name not in of_workers})
-
-    module.DataLoader.__init__ = alone
-
-
-def _show_progress_as_text(notebook: Any) -> None:
-    """Its own bars need ipywidgets."""
-    from tqdm import std
-
-    notebook.tqdm = notebook.tqdm_notebook = std.tqdm
-    notebook.trange = notebook.tnrange = std.trange

@@ -60,7 +60,9 @@ class Reader:
     def pictures(self, data: Any) -> Iterator[Record]:
         if isinstance(data, np.ma.MaskedArray):
             data = np.ma.filled(data.astype(float), np.nan)
-        for grid in read_grids(data, range(min(self.spec.min_side, 8), self.sides.stop), False):
+        for grid in read_grids(
+            data, range(min(self.spec.min_side, 8), self.sides.stop), vectors=False
+        ):
             yield {**_table(grid), "picture": True}
 
     def coding(self, given: Any, got: Any) -> Record | None:
@@ -94,7 +96,7 @@ class Reader:
 
     def _whole(self, value: Any) -> Iterator[Record]:
         """What the value is when taken as one thing: a table, an alphabet, a map, a text."""
-        yield from map(_table, read_grids(value, self.sides, self.spec.vectors))
+        yield from map(_table, read_grids(value, self.sides, vectors=True))
         if _is_pandas(value, "Series") and len(value) in self.sides:
             value = value.to_dict()
         if isinstance(value, dict):

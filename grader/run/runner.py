@@ -30,7 +30,6 @@ class Setting:
     isolation: Isolation
     hidden: tuple[str, ...]
     sides: range
-    vectors: bool
     wall_clock: bool  # count waiting for a core too, where the platform has a deadline of its own
 
 
@@ -63,6 +62,8 @@ def run_notebook(
             asyncio.run(_attempt(launcher, folder, spec, cells, setting, progress))
         finally:
             remove_tree(folder.root)
+    if progress.next_cell <= max(cells, default=0):
+        progress.incidents.append(Incident(cell=progress.next_cell, breach="kernels"))
     return Trace(tuple(progress.streams), tuple(progress.incidents))
 
 
@@ -179,7 +180,6 @@ def _spec(
         text_aliases=list(setting.source.aliases),
         min_side=setting.sides.start,
         max_side=setting.sides.stop - 1,
-        vectors=setting.vectors,
         isolation=setting.isolation,
         hidden=list(setting.hidden),
         memory=limits.memory,

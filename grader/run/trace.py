@@ -10,7 +10,9 @@ from pydantic import Field, ValidationError
 
 from grader.files import Record
 
-Breach = Literal["cell_timeout", "timeout", "training", "memory", "disk", "processes", "crash"]
+Breach = Literal[
+    "cell_timeout", "timeout", "training", "memory", "disk", "processes", "crash", "kernels"
+]
 ALLOCATION_FAILED = re.compile(
     r"MemoryError|can't allocate memory|Cannot allocate memory|bad_alloc"
 )
