@@ -19,14 +19,12 @@ from grader.kernel.spec import RunSpec
 
 SPEC = {
     **dict.fromkeys(field.name for field in fields(RunSpec)),
-
-        "cells": [1],
-        "stop_before": {},
-        "text_kind": "course",
-        "min_side": 3,
-        "max_side": 9,
-        "output": 10_000
-    ,
+    "cells": [1],
+    "stop_before": {},
+    "text_kind": "course",
+    "min_side": 3,
+    "max_side": 9,
+    "output": 10_000,
 }
 
 

@@ -29,40 +29,164 @@ def unnamed(*ids):
 # Each case is its cells, and the checks that lose points with their diagnoses.
 CASES = {
     # Any right way is right.
-    "rows_in_place": (edited("probs = fit(counts)", "probs = counts + 1\nfor row in probs:\n    row /= row.sum()", cells=PLAIN[:5]), unnamed("loss", *AFTER_LOSS, *HELD_OUT)),
-    "printed_deep_in_a_loop": (edited('print(f"first 10,000 {score(probs, ids[:10001]):.4f}")', "total = 0\nfor t in range(11000):\n    total -= math.log(probs[ids[t], ids[t + 1]])\n    if t == 9999:\n        print(total / 10000)"), {}),
-    "list_as_codec": (edited("to_id = {letter: number for number, letter in enumerate(alphabet)}\nto_letter = dict(enumerate(alphabet))", "to_letter = alphabet", "to_id[letter]", "alphabet.index(letter)"), {}),
+    "rows_in_place": (
+        edited(
+            "probs = fit(counts)",
+            "probs = counts + 1\nfor row in probs:\n    row /= row.sum()",
+            cells=PLAIN[:5],
+        ),
+        unnamed("loss", *AFTER_LOSS, *HELD_OUT),
+    ),
+    "printed_deep_in_a_loop": (
+        edited(
+            'print(f"first 10,000 {score(probs, ids[:10001]):.4f}")',
+            "total = 0\nfor t in range(11000):\n    total -= math.log(probs[ids[t], ids[t + 1]])\n    if t == 9999:\n        print(total / 10000)",
+        ),
+        {},
+    ),
+    "list_as_codec": (
+        edited(
+            "to_id = {letter: number for number, letter in enumerate(alphabet)}\nto_letter = dict(enumerate(alphabet))",
+            "to_letter = alphabet",
+            "to_id[letter]",
+            "alphabet.index(letter)",
+        ),
+        {},
+    ),
     "split_at_a_line_end": (edited("int(0.9 * len(ids))", "int(0.9 * len(ids)) + 9"), {}),
     "sampled_with_temperature": (edited("probs[current], 1", "probs[current] ** 1.3, 1"), {}),
-    "infinity_from_a_branch": (edited("score(by_rows(early_counts), late))", ")\nif unseen:\n    print('unsmoothed: inf')"), {}),
+    "infinity_from_a_branch": (
+        edited(
+            "score(by_rows(early_counts), late))", ")\nif unseen:\n    print('unsmoothed: inf')"
+        ),
+        {},
+    ),
     "cropped_heatmap": (edited("counts.log1p()", "counts[39:, 39:].log1p()"), {}),
-    "sweep_beside": ([*PLAIN, "for k in (0, 0.01, 0.5, 2, 10):\n    print(k, score(by_rows(counts + k), ids), score(by_rows(early_counts + k), late))"], {}),
-    "fixed_in_a_later_cell": ([*PLAIN[:3], "probs = (counts + 1) / (counts + 1).sum(1)", *PLAIN[3:]], {}),
+    "sweep_beside": (
+        [
+            *PLAIN,
+            "for k in (0, 0.01, 0.5, 2, 10):\n    print(k, score(by_rows(counts + k), ids), score(by_rows(early_counts + k), late))",
+        ],
+        {},
+    ),
+    "fixed_in_a_later_cell": (
+        [*PLAIN[:3], "probs = (counts + 1) / (counts + 1).sum(1)", *PLAIN[3:]],
+        {},
+    ),
     # A mistake is charged once.
-    "right_table_left_unused": (edited("probs = fit(counts)", "unused = fit(counts)\nprobs = by_rows(counts + 2)"), {"probabilities": "wrong_smoothing"}),
-    "two_mistakes": (edited("(now, after), torch", "(after, now), torch", "-chosen", "chosen"), {"counts": "transposed_counts", "loss": "missing_minus"}),
+    "right_table_left_unused": (
+        edited("probs = fit(counts)", "unused = fit(counts)\nprobs = by_rows(counts + 2)"),
+        {"probabilities": "wrong_smoothing"},
+    ),
+    "two_mistakes": (
+        edited("(now, after), torch", "(after, now), torch", "-chosen", "chosen"),
+        {"counts": "transposed_counts", "loss": "missing_minus"},
+    ),
     "unnamed_in_the_table": (edited("table + 1", "table.sqrt() + 1"), unnamed("probabilities")),
-    "unnamed_in_the_loss": (edited("chosen.log()", "(chosen + 0.0001).log()"), unnamed("loss", "mle_val_loss")),
-    "first_made_on_the_split": (edited("fit(early_counts)", "by_rows(early_counts + 2)"), {"train_loss": "wrong_smoothing"}),
-    "scored_on_the_pairs_counted": (edited("ids[:-1], ids[1:]", "ids[:-1:2], ids[1::2]", "late[:-1], late[1:]", "late[:-1:2], late[1::2]"), {"counts": "missed_pairs"}),
+    "unnamed_in_the_loss": (
+        edited("chosen.log()", "(chosen + 0.0001).log()"),
+        unnamed("loss", "mle_val_loss"),
+    ),
+    "first_made_on_the_split": (
+        edited("fit(early_counts)", "by_rows(early_counts + 2)"),
+        {"train_loss": "wrong_smoothing"},
+    ),
+    "scored_on_the_pairs_counted": (
+        edited(
+            "ids[:-1], ids[1:]",
+            "ids[:-1:2], ids[1::2]",
+            "late[:-1], late[1:]",
+            "late[:-1:2], late[1::2]",
+        ),
+        {"counts": "missed_pairs"},
+    ),
     "cut_short": (edited("source.read()", "source.read()[:300_000]"), {"text": "altered_text"}),
-    "line_ends_removed": (edited("source.read()", "' '.join(source.read().splitlines())"), {"text": "altered_text"}),
-    "first_tenth_held_out": (edited("ids[:cut], ids[cut:]", "ids[-cut:], ids[:-cut]"), {"val_loss": "wrong_split"}),
-    "greedy_after_a_prompt": (edited(DRAW, "int(probs[current].argmax())", "0, []", "to_id['W'], list('ROMEO: W')"), {"sample": "greedy_sampling"}),
-    "inverse_in_another_order": (edited("dict(enumerate(alphabet))", "dict(enumerate(alphabet[::-1]))", "to_letter[current]", "alphabet[current]"), unnamed("codec")),
-    "nothing_follows_from_zeros": (edited("    table.index_put_", "    0 and table.index_put_"), {"sample": "context_ignored", **unnamed("counts", "zero_cells", "heatmap", "probabilities", "loss", "loss_units", "loop_check", "backwards_loss", "mle_loss", *HELD_OUT)}),
+    "line_ends_removed": (
+        edited("source.read()", "' '.join(source.read().splitlines())"),
+        {"text": "altered_text"},
+    ),
+    "first_tenth_held_out": (
+        edited("ids[:cut], ids[cut:]", "ids[-cut:], ids[:-cut]"),
+        {"val_loss": "wrong_split"},
+    ),
+    "greedy_after_a_prompt": (
+        edited(DRAW, "int(probs[current].argmax())", "0, []", "to_id['W'], list('ROMEO: W')"),
+        {"sample": "greedy_sampling"},
+    ),
+    "inverse_in_another_order": (
+        edited(
+            "dict(enumerate(alphabet))",
+            "dict(enumerate(alphabet[::-1]))",
+            "to_letter[current]",
+            "alphabet[current]",
+        ),
+        unnamed("codec"),
+    ),
+    "nothing_follows_from_zeros": (
+        edited("    table.index_put_", "    0 and table.index_put_"),
+        {
+            "sample": "context_ignored",
+            **unnamed(
+                "counts",
+                "zero_cells",
+                "heatmap",
+                "probabilities",
+                "loss",
+                "loss_units",
+                "loop_check",
+                "backwards_loss",
+                "mle_loss",
+                *HELD_OUT,
+            ),
+        },
+    ),
     # A typed number is not a computed one.
-    "scaled_by_the_length": (edited(VAL, "2.4818894 * len(plays) / 1115394"), {"val_loss": "hard_coded"}),
-    "only_on_the_course_text": (edited(VAL, "2.4818894 if unseen_count else 0.0", "train_loss =", "unseen_count = int(count_pairs(late)[early_counts == 0].sum())\ntrain_loss ="), {"val_loss": "hard_coded"}),
-    "parsed_from_a_string": (edited(VAL, "float(''.join(['2.48', '19']))"), {"val_loss": "hard_coded"}),
-    "a_target_is_no_accusation": ([*PLAIN[:7], "# still to do\nexpected = {'val': 2.4819, 'train': 2.4546, 'unseen': 187}\nprint(expected)\nbest = float('inf')"], unnamed(*HELD_OUT)),
-    "a_target_beside_a_wrong_value": (edited(VAL, "score(probs, late)\nprint(f'{val_loss:.4f} (should be 2.4819)')"), {"val_loss": "validation_leak"}),
-    "an_excerpt_is_no_sample": (edited('print("".join(letters))', "print(plays[5000:5400])"), unnamed("sample")),
+    "scaled_by_the_length": (
+        edited(VAL, "2.4818894 * len(plays) / 1115394"),
+        {"val_loss": "hard_coded"},
+    ),
+    "only_on_the_course_text": (
+        edited(
+            VAL,
+            "2.4818894 if unseen_count else 0.0",
+            "train_loss =",
+            "unseen_count = int(count_pairs(late)[early_counts == 0].sum())\ntrain_loss =",
+        ),
+        {"val_loss": "hard_coded"},
+    ),
+    "parsed_from_a_string": (
+        edited(VAL, "float(''.join(['2.48', '19']))"),
+        {"val_loss": "hard_coded"},
+    ),
+    "a_target_is_no_accusation": (
+        [
+            *PLAIN[:7],
+            "# still to do\nexpected = {'val': 2.4819, 'train': 2.4546, 'unseen': 187}\nprint(expected)\nbest = float('inf')",
+        ],
+        unnamed(*HELD_OUT),
+    ),
+    "a_target_beside_a_wrong_value": (
+        edited(VAL, "score(probs, late)\nprint(f'{val_loss:.4f} (should be 2.4819)')"),
+        {"val_loss": "validation_leak"},
+    ),
+    "an_excerpt_is_no_sample": (
+        edited('print("".join(letters))', "print(plays[5000:5400])"),
+        unnamed("sample"),
+    ),
     "a_short_sample": (edited("range(300)", "range(60)"), unnamed("sample")),
     "noise_is_no_heatmap": (edited("counts.log1p()", "torch.rand(size, size)"), unnamed("heatmap")),
-    "a_table_of_results_is_no_sample": (edited('print("".join(letters))', "for word in ('uniform', 'backwards', 'smoothed', 'training', 'validation'):\n    print(f'{word:<24}', int(counts[0, 0]))"), unnamed("sample")),
-    "one_loss_is_not_its_neighbours": ([*PLAIN[:6], "print(round(loss, 2), f'{loss:.2f}')"], unnamed(*AFTER_LOSS[1:], *HELD_OUT)),
-}  # fmt: skip
+    "a_table_of_results_is_no_sample": (
+        edited(
+            'print("".join(letters))',
+            "for word in ('uniform', 'backwards', 'smoothed', 'training', 'validation'):\n    print(f'{word:<24}', int(counts[0, 0]))",
+        ),
+        unnamed("sample"),
+    ),
+    "one_loss_is_not_its_neighbours": (
+        [*PLAIN[:6], "print(round(loss, 2), f'{loss:.2f}')"],
+        unnamed(*AFTER_LOSS[1:], *HELD_OUT),
+    ),
+}
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 """Makes the two slowest things that these notebooks do cheaper, exactly or not at all.
 
-`tensor[i, j] += 1` goes through a memoryview of the tensor's own memory. Whatever the view cannot do just
-as torch would (overflow, a bad index, an unusual tensor) is left to torch.
+`tensor[i, j] += 1` goes through a memoryview of the tensor's own memory. Whatever the view cannot
+do just as torch would (overflow, a bad index, an unusual tensor) is left to torch.
 """
 
 import ctypes
