@@ -61,20 +61,19 @@ class _Walk:
         return self._charged(check, rival) if rival else self._finding(check, "missing", None, ())
 
     def _right(self, check: Check) -> Sighting | None:
-        best = None
-        for world in self.ledger.worlds(check):
+        worlds, found = self.ledger.worlds(check), []
+        for world in worlds:
             sighting = self.search.sight(check, world)
-            if sighting and sighting.origin is Origin.COMPUTED:
-                return sighting
-            if (
-                sighting
-                and sighting.origin is Origin.UNDECIDED
-                and self._is_another_result(check, sighting)
+            if not sighting or (
+                sighting.origin is Origin.UNDECIDED and self._is_another_result(check, sighting)
             ):
                 continue
-            if sighting and (best is None or sighting.origin > best.origin):
-                best = sighting
-        return best
+            # After a mistake, one result can have the value that another should have had.
+            shared = len(worlds) > 1 and self.ledger.is_claimed(sighting.observation, check)
+            if sighting.origin is Origin.COMPUTED and not shared:
+                return sighting
+            found.append(sighting)
+        return max(found, key=lambda each: each.origin, default=None)
 
     def _is_another_result(self, check: Check, sighting: Sighting) -> bool:
         """Two results can agree on this text, as infinities do. The twin tells which one it is."""
