@@ -17,6 +17,10 @@ def _less_one(table: Array) -> Array:
     return table - 1
 
 
+def _less_smallest(table: Array) -> Array:
+    return np.asarray(table - np.nan_to_num(table).min())
+
+
 def _from_surprise(table: Array) -> Array:
     return np.exp(-table)
 
@@ -32,7 +36,7 @@ def counts_check(
         ("all",),
         labels=bigrams.vocabulary,
         whole=True,
-        kept_as=[_less_one],  # counting into a table of ones
+        kept_as=[_less_one, _less_smallest],  # counting into a table that is already smoothed
         wrap=torch.from_numpy,
         siblings=siblings,
         mistakes=[*mistakes.COUNTING, *own_mistakes],

@@ -73,7 +73,7 @@ class _Walk:
             if sighting.origin is Origin.COMPUTED and not shared:
                 return sighting
             found.append(sighting)
-        return max(found, key=lambda each: each.origin, default=None)
+        return max(reversed(found), key=lambda each: each.origin, default=None)
 
     def _is_another_result(self, check: Check, sighting: Sighting) -> bool:
         """Two results can agree on this text, as infinities do. The twin tells which one it is."""

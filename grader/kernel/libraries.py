@@ -127,6 +127,9 @@ def _patch_pyplot(pyplot: Any) -> None:
 
     for name in ("imshow", "pcolormesh", "pcolor", "pcolorfast", "contourf"):
         setattr(pyplot.Axes, name, recording(getattr(pyplot.Axes, name)))
+    # A tick for each character is slow to make, and is needed only for drawing.
+    axis = sys.modules["matplotlib.axis"].Axis
+    axis.set_ticks = axis.set_ticklabels = lambda *_, **__: []
     pyplot.switch_backend("agg")
     pyplot.rcParams["figure.max_open_warning"] = 0
     pyplot.show = lambda *_, **__: pyplot.close("all")

@@ -55,7 +55,7 @@ class Trace:
 
 
 def errors_in(stream: bytes) -> Iterator[Raised]:
-    for line in re.findall(rb'(?:^|\n)(\{"kind": "error".{0,20000})', stream)[:1000]:
+    for line in re.findall(rb'\{"kind": "error".{0,20000}', stream)[:1000]:
         with suppress(ValidationError):
             yield Raised.model_validate_json(line)
 
