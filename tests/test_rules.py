@@ -78,6 +78,10 @@ CASES = {
         edited("probs = fit(counts)", "unused = fit(counts)\nprobs = by_rows(counts + 2)"),
         {"probabilities": "wrong_smoothing"},
     ),
+    "five_added": (
+        edited("by_rows(table + 1)", "by_rows(table + 5)"),
+        {"probabilities": "wrong_smoothing"},
+    ),
     "two_mistakes": (
         edited("(now, after), torch", "(after, now), torch", "-chosen", "chosen"),
         {"counts": "transposed_counts", "loss": "missing_minus"},

@@ -263,6 +263,8 @@ class Ledger:
             if claimed and (right_is_present or not isinstance(check, Table)):
                 continue
             distance = check.distance(observation, expected, search.main)
+            if distance is None and right_is_present and isinstance(check, Table) and check.whole:
+                continue  # any table of probabilities "follows" from itself, taken as counts
             if distance is not None and (
                 claimed or self._nearer_to_another(check, observation, distance)
             ):
