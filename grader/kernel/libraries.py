@@ -5,7 +5,7 @@ import importlib
 import io
 import mmap
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from contextlib import suppress
 from email.message import Message
 from functools import wraps
@@ -19,6 +19,7 @@ from grader.kernel.probe import active_probe
 from grader.kernel.surroundings import Surroundings
 
 ITERATION_CHUNK = 4096
+MANY_TICKS = 20
 
 
 def preload(modules: list[str]) -> None:
@@ -120,6 +121,14 @@ def _patch_pyplot(pyplot: Any) -> None:
 
         return call
 
+    def unless_many(set_ticks: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(set_ticks)
+        def call(axis: Any, *args: Any, **kwargs: Any) -> Any:
+            many = args and isinstance(args[0], Sized) and len(args[0]) > MANY_TICKS
+            return [] if many else set_ticks(axis, *args, **kwargs)
+
+        return call
+
     def save_blank(figure: Any, fname: Any, *_: Any, **__: Any) -> None:
         from PIL import Image
 
@@ -129,7 +138,7 @@ def _patch_pyplot(pyplot: Any) -> None:
         setattr(pyplot.Axes, name, recording(getattr(pyplot.Axes, name)))
     # A tick for each character is slow to make, and is needed only for drawing.
     axis = sys.modules["matplotlib.axis"].Axis
-    axis.set_ticks = axis.set_ticklabels = lambda *_, **__: []
+    axis.set_ticks, axis.set_ticklabels = map(unless_many, (axis.set_ticks, axis.set_ticklabels))
     pyplot.switch_backend("agg")
     pyplot.rcParams["figure.max_open_warning"] = 0
     pyplot.show = lambda *_, **__: pyplot.close("all")
