@@ -1,7 +1,6 @@
 """Grading as a Python call."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from grader import machine
@@ -44,15 +43,12 @@ def grade(
         raise UsageError(
             f"{file} holds {len(hand_ins)} submissions. Use the `grade` command for a class."
         )
-    spare_core = machine.default_jobs(rules.limits.memory) > 1
-    conditions = Conditions(
-        choose_isolation(trust), (file, *filter(None, [folder])), side_by_side=spare_core
-    )
+    jobs = machine.default_jobs(rules.limits.memory)
+    conditions = Conditions(choose_isolation(trust), (file, *filter(None, [folder])), jobs)
     text = corpus_for(rules, Path(corpus) if corpus else None, [file])
-    # In a thread, since Jupyter already runs an event loop in this one.
-    with ThreadPoolExecutor(1) as thread, Launcher() as launcher:
+    with Launcher() as launcher:
         examiner = Examiner(rules, text, conditions, Cache(folder and folder / ".cache"), launcher)
-        result = thread.submit(grade_hand_in, hand_ins[0], examiner).result()
+        result = grade_hand_in(hand_ins[0], examiner)
     if folder:
         Pages(rules).write(result, folder)
     return result

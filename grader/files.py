@@ -5,7 +5,6 @@ import re
 import threading
 from pathlib import Path
 
-from bs4 import UnicodeDammit
 from pydantic import BaseModel, ConfigDict
 
 # Control characters, lone surrogates, and the marks that reorder text or that XML forbids.
@@ -21,6 +20,8 @@ class Record(BaseModel):
 
 
 def decode(data: bytes) -> str:
+    from bs4 import UnicodeDammit  # slow to load, and the judge reads no files
+
     if not data:
         return ""
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""

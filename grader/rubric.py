@@ -100,6 +100,17 @@ class Rubric(Record):
         return self._places["reference",][0].parent / self.reference if own else None
 
     @property
+    def own_reference(self) -> bytes:
+        """The content of the instructor's own module, if there is one."""
+        path = self.reference_file
+        return path.read_bytes() if path and path.is_file() else b""
+
+    @property
+    def own_tolerances(self) -> dict[str, float]:
+        """By id, for the checks that set one."""
+        return {id_: check.tolerance for id_, check in self.checks.items() if check.tolerance}
+
+    @property
     def max_score(self) -> float:
         return sum(check.points for check in self.checks.values() if not check.extra_credit)
 

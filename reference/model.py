@@ -11,7 +11,7 @@ Index = tuple[Tensor, Tensor]  # the row and the column of each transition
 def tally(transitions: Index, rows: int, columns: int) -> Tensor:
     """N[a, b] is how often b follows a."""
     current, following = transitions
-    cells = torch.bincount(current * columns + following, minlength=rows * columns)
+    cells = torch.bincount(following.add(current, alpha=columns), minlength=rows * columns)
     return cells.view(rows, columns).double()
 
 

@@ -97,8 +97,8 @@ def context_rows(work: Work) -> Tensor:
     """The row of the trigram table for each context `a * V + b`."""
     pairs = work(BIGRAMS.pairs, "all").flatten()
     if len(work(vocabulary)) <= LARGEST_FULL_CUBE:
-        return torch.arange(len(pairs))
-    return (pairs > 0).cumsum(0)
+        return torch.arange(len(pairs), dtype=torch.int32)
+    return (pairs > 0).cumsum(0, dtype=torch.int32)
 
 
 def trigram_transitions(work: Work, part: str) -> Index:

@@ -25,7 +25,7 @@ def encode(text: str, labels: Labels) -> Tensor:
     """Ids by position in `labels`. Characters that are not among them are dropped."""
     points = np.frombuffer(text.encode("utf-32-le", "replace"), dtype=np.uint32)
     known = {ord(label): at for at, label in enumerate(labels) if len(label) == 1}
-    table = np.full(max(int(points.max(initial=0)), *known, 0) + 1, -1)
+    table = np.full(max(int(points.max(initial=0)), *known, 0) + 1, -1, dtype=np.int32)
     table[list(known)] = list(known.values())
     ids = table[points]
     return torch.from_numpy(ids if ids.min(initial=0) >= 0 else ids[ids >= 0])

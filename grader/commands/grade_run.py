@@ -1,15 +1,11 @@
 """What `grade` does: check every input first, grade in parallel, then write the class's files."""
 
-import ctypes
-import gc
 import sys
 from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
 from typing import TypeVar
 
-import psutil
 from tqdm import tqdm
 
 from grader import machine
@@ -34,7 +30,6 @@ from grader.run.isolation import choose_isolation
 from grader.run.launcher import Launcher
 
 T = TypeVar("T")
-SLACK = 150_000_000  # bytes that the process may grow by before it tidies up
 
 
 def grade_all(options: Namespace) -> int:
@@ -73,11 +68,8 @@ def grade_all(options: Namespace) -> int:
         overriding.remember(options.overrides, out)
 
     jobs = options.jobs or machine.default_jobs(rubric.limits.memory)
-    conditions = Conditions(
-        isolation,
-        (out.resolve(), *(path.resolve() for path in options.paths[:100])),
-        side_by_side=2 * len(hand_ins) <= jobs,
-    )
+    private = (out.resolve(), *(path.resolve() for path in options.paths[:100]))
+    conditions = Conditions(isolation, private, jobs)
     pages, suites = Pages(rubric), []
     only: list[Result] = []
     launcher = Launcher()
@@ -143,20 +135,9 @@ def grade_all(options: Namespace) -> int:
 def _in_parallel(
     work: Callable[[HandIn], T], hand_ins: list[HandIn], jobs: int, launcher: Launcher
 ) -> list[T]:
-    process, tidy_size = psutil.Process(), 0
-
-    def work_and_tidy(hand_in: HandIn) -> T:
-        nonlocal tidy_size
-        done = work(hand_in)
-        # Not in the main thread, where a finalizer would swallow a Ctrl-C.
-        if len(hand_ins) > 1 and process.memory_info().rss > tidy_size + SLACK:
-            _release_memory()
-            tidy_size = process.memory_info().rss
-        return done
-
-    pool = ThreadPoolExecutor(jobs)
+    pool = ThreadPoolExecutor(jobs + jobs // 2)  # no core idles while some wait for the judge
     try:
-        futures = [pool.submit(work_and_tidy, hand_in) for hand_in in hand_ins]
+        futures = [pool.submit(work, hand_in) for hand_in in hand_ins]
         with tqdm(
             total=len(futures),
             disable=len(futures) == 1 or not sys.stderr.isatty(),
@@ -174,14 +155,6 @@ def _in_parallel(
         pool.shutdown(wait=False, cancel_futures=True)
         launcher.close()  # which ends the jobs that are still running
         pool.shutdown()
-
-
-def _release_memory() -> None:
-    """Judging leaves large arrays in cycles, and glibc keeps what each thread has freed."""
-    gc.collect()
-    if sys.platform == "linux":
-        with suppress(AttributeError):  # another C library
-            ctypes.CDLL(None).malloc_trim(0)
 
 
 def _exit_status(rows: list[Row], fail_under: float | None) -> int:

@@ -12,9 +12,10 @@ def main() -> None:
     intercept_files()
     # The debugger and the completer, which nobody can use here, take a tenth of a second to load.
     sys.modules.update(dict.fromkeys(("debugpy", "jedi")))  # type: ignore[arg-type]
-    from grader.kernel.start import prepare, run_kernel
+    from grader.kernel.shell import warm_shell
+    from grader.kernel.start import run_kernel
 
-    prepare()
+    warm_shell()
     if sys.argv[1] == "--serve":
         from grader.kernel.server import serve
 

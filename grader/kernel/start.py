@@ -10,18 +10,12 @@ from pathlib import Path
 from grader.kernel import libraries
 from grader.kernel.probe import Probe
 from grader.kernel.rewrite import PROBE
-from grader.kernel.shell import launch_kernel, warm_shell
+from grader.kernel.shell import launch_kernel
 from grader.kernel.spec import RunFolder, RunSpec
 from grader.kernel.surroundings import Surroundings
 
 if sys.platform == "linux":
     from grader.kernel.sandbox import confine
-
-
-def prepare() -> None:
-    """The part of starting a kernel that is the same for every run, and so precedes a fork."""
-    libraries.patch_on_import()
-    warm_shell()
 
 
 def run_kernel(root: Path) -> None:
@@ -40,6 +34,7 @@ def run_kernel(root: Path) -> None:
     surroundings.activate()
     probe.watch_modules_in(folder.work)
     random.seed(0)
+    libraries.patch_on_import()
     libraries.seed_on_import()
     libraries.offer_stand_ins(surroundings)
     gc.enable()

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import site
+import socket
 import subprocess
 import sys
 import tempfile
@@ -52,6 +53,7 @@ class Launcher:
         self._plain: dict[int, subprocess.Popen[bytes]] = {}
         self._scratch: Path | None = None
         self._server: subprocess.Popen[bytes] | None = None
+        self._requests: socket.socket | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -87,16 +89,26 @@ class Launcher:
             ).resolve()
             self._scratch.chmod(0o711)
             if can_fork():
-                self._server = self._spawn("--serve", self._scratch, log=self._scratch / "log")
+                self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+                with theirs:
+                    self._server = self._spawn(
+                        "--serve", self._scratch, log=self._scratch / "log", stdin=theirs.fileno()
+                    )
         return self._scratch
 
     def start(self, folder: RunFolder) -> int:
         if self._server:
             return self._ask({"start": str(folder.root)})
         with self._lock:
-            process = self._spawn(folder.root, log=folder.log)
+            process = self._spawn(folder.root, log=folder.log, stdin=subprocess.PIPE)
             self._plain[process.pid] = process
         return process.pid
+
+    def start_worker(self, module: str, descriptor: int) -> None:
+        """Have the server fork `module.serve(descriptor)`, which runs outside the sandbox."""
+        with self._lock:
+            self._open()
+            self._send({"worker": module}, descriptor)
 
     def end(self, pid: int) -> int:
         """Kill a kernel and all that it started, and return its exit code."""
@@ -113,10 +125,9 @@ class Launcher:
 
     def close(self) -> None:
         self.closed = True
-        if self._server and self._server.stdin and self._server.stdout:
-            with self._lock, suppress(OSError):
-                self._server.stdin.close()
-                self._server.stdout.close()
+        if self._server and self._requests:
+            with self._lock:
+                self._requests.close()
             self._server.wait()
         for pid in list(self._plain):
             with suppress(GraderError):
@@ -124,24 +135,23 @@ class Launcher:
         if self._scratch:
             remove_tree(self._scratch)
 
-    def _send(self, request: dict[str, Any]) -> None:
-        assert self._server and self._server.stdin
-        with suppress(OSError, ValueError):  # the reply that does not come reports it
-            self._server.stdin.write(json.dumps(request).encode() + b"\n")
-            self._server.stdin.flush()
+    def _send(self, request: dict[str, Any], *descriptors: int) -> None:
+        assert self._requests
+        with suppress(OSError):  # the reply that does not come reports it
+            socket.send_fds(self._requests, [json.dumps(request).encode()], descriptors)
 
     def _ask(self, request: dict[str, Any]) -> int:
-        assert self._server and self._server.stdout
+        assert self._requests
         with self._lock:
             self._send(request)
             try:
-                return int(self._server.stdout.readline())
-            except ValueError:
+                return int(self._requests.recv(64))
+            except (OSError, ValueError):
                 raise GraderError(
                     f"The kernel server has stopped. {last_words(self._open() / 'log')}"
                 ) from None
 
-    def _spawn(self, *arguments: str | Path, log: Path) -> subprocess.Popen[bytes]:
+    def _spawn(self, *arguments: str | Path, log: Path, stdin: int) -> subprocess.Popen[bytes]:
         environment = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
         package_parent = str(Path(__file__).parents[2])
         environment.update(
@@ -164,8 +174,8 @@ class Launcher:
         with log.open("wb") as errors:
             return subprocess.Popen(
                 [sys.executable, "-P", "-m", "grader.kernel", *arguments],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE if "--serve" in arguments else subprocess.DEVNULL,
+                stdin=stdin,
+                stdout=subprocess.DEVNULL,
                 stderr=errors,
                 env=environment,
                 cwd=self._open(),

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from grader.intake.entries import megabytes
 from grader.intake.submission import Submission
 from grader.kernel.cleanup import remove_tree
-from grader.kernel.spec import Isolation, RunFolder, RunSpec, TextKind
-from grader.rubric import Limits, TextSource
+from grader.kernel.spec import RunFolder, RunSpec, TextKind
+from grader.rubric import TextSource
 from grader.run.launcher import Launcher
 from grader.run.session import Session, new_connection
+from grader.run.setting import Setting
 from grader.run.trace import Breach, Incident, Trace, errors_in, last_line_started
 
 MAX_KERNELS = 12
@@ -19,18 +20,6 @@ REPLAY_SHARE = 3  # all replays together may take this many times the overall ti
 MAX_STREAM_BYTES = 52_000_000
 MAX_COPIES = 20
 KILLED = -9
-
-
-@dataclass(frozen=True)
-class Setting:
-    """All about a run that is the same for every submission."""
-
-    source: TextSource
-    limits: Limits
-    isolation: Isolation
-    hidden: tuple[str, ...]
-    sides: range
-    wall_clock: bool  # count waiting for a core too, where the platform has a deadline of its own
 
 
 @dataclass
