@@ -14,7 +14,8 @@ from .steps import mean_log
 
 
 def _terms(work: Work, table: Tensor, index: Index) -> tuple[NDArray[np.float32], np.float32]:
-    terms = work.use(model.logarithm)(table.float()).numpy()[index[0].numpy(), index[1].numpy()]
+    logs, (rows, columns) = work.use(model.logarithm)(table.float()), index
+    terms = logs.flatten().index_select(0, columns.add(rows, alpha=table.shape[1])).numpy()
     return terms, np.float32(work.use(model.divisor)(len(terms)))
 
 

@@ -103,7 +103,8 @@ def context_rows(work: Work) -> Tensor:
 
 def trigram_transitions(work: Work, part: str) -> Index:
     sequence, size = work(ids, part), len(work(vocabulary))
-    return work(context_rows)[sequence[:-2] * size + sequence[1:-1]], sequence[2:]
+    contexts = sequence[1:-1].add(sequence[:-2], alpha=size)
+    return work(context_rows).index_select(0, contexts), sequence[2:]
 
 
 def triples(work: Work, part: str) -> Tensor:

@@ -1,5 +1,6 @@
 """Evaluates a reference's functions on a text, with some of them swapped for other versions."""
 
+from collections import deque
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ Used = dict[Hashable, Any]  # the version of everything that a value was made fr
 # For each call: by the keys that it depended on, then by their versions, its values so far.
 Memo = dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Any, ...], tuple[Used, Any]]]]
 LARGE = 200_000  # bytes
+LARGE_KEPT = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +34,8 @@ class Work:
     swaps: Swaps = field(default_factory=dict)
     _shared: Memo = field(default_factory=dict)
     _own: Memo = field(default_factory=dict)
+    # How to forget each of the large values in `_own`, the oldest first.
+    _large: deque[Callable[[], object]] = field(default_factory=deque)
     _used: Used = field(default_factory=dict)
 
     def __call__(self, step: Callable[..., T], *args: Hashable) -> T:
@@ -46,7 +50,7 @@ class Work:
         return version or function  # type: ignore[return-value]
 
     def given(self, swaps: Swaps) -> "Work":
-        return Work(self.text, {**self.swaps, **swaps}, self._shared, self._own)
+        return Work(self.text, {**self.swaps, **swaps}, self._shared, self._own, self._large)
 
     def for_one_student(self) -> "Work":
         return Work(self.text, self.swaps, self._shared)
@@ -58,23 +62,33 @@ class Work:
     def _evaluate(self, step: Callable[..., Any], args: tuple[Hashable, ...]) -> tuple[Used, Any]:
         call = (step, *args)
         for memo in (self._shared, self._own):
-            for keys, values in list(memo.get(call, {}).items()):
+            for keys, values in memo.get(call, {}).items():
                 if known := values.get(tuple(map(self.swaps.get, keys))):
                     return known
         inner = self.given({})
         inner._used[call] = self.swaps.get(call)
         value = (self.swaps.get(call) or inner.use(step))(inner, *args)
-        versions = [version for version in inner._used.values() if version]
-        # There are hundreds of mistaken versions, and the large ones would fill the memory.
-        large = (len(value) if isinstance(value, str) else getattr(value, "nbytes", 0)) > LARGE
-        own = any(large or isinstance(version, Own) for version in versions)
-        values = (
-            (self._own if own else self._shared)
-            .setdefault(call, {})
-            .setdefault(tuple(inner._used), {})
-        )
-        values[tuple(inner._used.values())] = inner._used, value
+        self._remember(call, inner._used, value)
         return inner._used, value
+
+    def _remember(self, call: Hashable, used: Used, value: Any) -> None:
+        versions = tuple(used.values())
+        # There are hundreds of mistaken versions, and the large ones would fill the memory.
+        large = any(versions) and _size(value) > LARGE
+        own = large or any(isinstance(version, Own) for version in versions)
+        memo = self._own if own else self._shared
+        values = memo.setdefault(call, {}).setdefault(tuple(used), {})
+        values[versions] = used, value
+        if large:
+            self._large.append(lambda: values.pop(versions))
+            if len(self._large) > LARGE_KEPT:
+                self._large.popleft()()
+
+
+def _size(value: Any) -> int:
+    if isinstance(value, tuple | list):
+        return 8 * len(value) + sum(map(_size, value[:4]))
+    return len(value) if isinstance(value, str) else getattr(value, "nbytes", 0)
 
 
 def given_text(work: Work) -> str:

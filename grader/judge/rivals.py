@@ -49,6 +49,7 @@ class Ledger:
     repeats: list[Mistake] = field(default_factory=list)
     _handed_out: list[Any] = field(default_factory=list)
     _claims: dict[Any, set[Check]] | None = None
+    _known_inputs: dict[Check, set[Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._note_exact_results([()])
@@ -66,7 +67,7 @@ class Ledger:
         self.charged.update(dict.fromkeys((*mistakes, *repeats), check))
         self.repeats += repeats
         self._note_exact_results([tuple(each for each in self.charged if each not in self.repeats)])
-        self._claims = None
+        self._claims, self._known_inputs = None, {}
 
     def worlds(self, check: Check) -> list[World]:
         """A student may or may not make each earlier mistake again. The fewest come first."""
@@ -313,10 +314,14 @@ class Ledger:
         ]
 
     def _inputs(self, check: Check) -> set[Any]:
-        main = self.search.main
-        named = tuple(mistake for mistake in self.charged if not mistake.source)
-        works = (main.work, self.search.work(check, named, main) or main.work)
-        return {key for work in works for key in work.depends_on(check.step, *check.args)}
+        if check not in self._known_inputs:
+            main = self.search.main
+            named = tuple(mistake for mistake in self.charged if not mistake.source)
+            works = (main.work, self.search.work(check, named, main) or main.work)
+            self._known_inputs[check] = {
+                key for work in works for key in work.depends_on(check.step, *check.args)
+            }
+        return self._known_inputs[check]
 
 
 def _identity(observation: Observation) -> Any:
