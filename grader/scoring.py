@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from grader.files import one_line, printable
 from grader.intake.entries import megabytes
 from grader.intake.notebook import Notebook
-from grader.judge.findings import Finding, Judgement
+from grader.judge.findings import Finding, Judgement, source_line
 from grader.result import CheckResult, Comparison, Feedback, Problem, ProblemKind
 from grader.rubric import Rubric
 from grader.run.trace import Frame, Incident
@@ -51,7 +51,7 @@ def _check(
         cell=worst.cell,
         line=worst.line,
         variable=one_line(worst.name) or None,
-        code=_source_line(notebook, worst.cell, worst.line) or None,
+        code=_quoted_line(notebook, worst.cell, worst.line) or None,
         follows=worst.follows,
         undecided=any(part.undecided for part in parts),
         note=_carried_note(worst, judgement, rubric) if worst.status == "carried" else None,
@@ -188,11 +188,10 @@ def _remedy(error: str, message: str, cell: int, notebook: Notebook) -> str:
 def _frame(frame: Frame, notebook: Notebook) -> str:
     inside = "" if frame.function == "<module>" else f", in {frame.function}"
     if cell := re.fullmatch(r"<cell (\d{1,6})>", frame.file):
-        code = _source_line(notebook, int(cell[1]), frame.line)
+        code = _quoted_line(notebook, int(cell[1]), frame.line)
         return one_line(f"cell {cell[1]}, line {frame.line}{inside}: {code}")
     return one_line(f"{frame.file}, line {frame.line}{inside}")
 
 
-def _source_line(notebook: Notebook, cell: int | None, line: int | None) -> str:
-    lines = notebook.cells[cell - 1].split("\n") if cell and cell <= len(notebook.cells) else []
-    return printable(lines[line - 1].strip()[:LONGEST_LINE]) if line and line <= len(lines) else ""
+def _quoted_line(notebook: Notebook, cell: int | None, line: int | None) -> str:
+    return printable(source_line(notebook.cells, cell or 0, line or 0).strip()[:LONGEST_LINE])

@@ -16,7 +16,7 @@ def split(length: int) -> Split:
     return _at(int(0.9 * length))
 
 
-def fitted_for_validation() -> str:
+def fitted_part() -> str:
     return "train"
 
 
@@ -50,8 +50,8 @@ _PIECES: list[Callable[[int, int], Split]] = [
 ]
 
 MISTAKES = [
-    Mistake("validation_leak", {fitted_for_validation: lambda: "all"}),
-    Mistake("fit_on_validation", {fitted_for_validation: lambda: "validation"}),
+    Mistake("validation_leak", {fitted_part: lambda: "all"}),
+    Mistake("fit_on_validation", {fitted_part: lambda: "validation"}),
     *(Mistake("wrong_split", {split: _fraction(share)}) for share in (0.8, 0.95, 0.1)),
     Mistake("wrong_split", {split: lambda length: _at(int(0.1 * length))[::-1]}),
     Mistake("wrong_split", {split: lambda length: _at(length - int(0.9 * length))[::-1]}),

@@ -71,17 +71,27 @@ def backwards_loss(work: Work) -> float:
     return BIGRAMS.score(work, work(BIGRAMS.probabilities, "all").T, "all")
 
 
+def reversed_text_loss(work: Work) -> float:
+    """The backwards loss by another road, which parts from the first only after some mistakes."""
+    table = work.use(model.orient)(work(BIGRAMS.probabilities, "all")).T
+    return log_loss(work, table, work(BIGRAMS.weights, "all"), lambda: work(transitions, "all"))
+
+
+def training_loss(work: Work) -> float:
+    return work(BIGRAMS.loss, work.use(held_out.fitted_part)(), "train")
+
+
 def validation_loss(work: Work) -> float:
-    return work(BIGRAMS.loss, work.use(held_out.fitted_for_validation)(), "validation")
+    return work(BIGRAMS.loss, work.use(held_out.fitted_part)(), "validation")
 
 
 def unsmoothed_validation_loss(work: Work) -> float:
-    return work(BIGRAMS.unsmoothed_loss, work.use(held_out.fitted_for_validation)(), "validation")
+    return work(BIGRAMS.unsmoothed_loss, work.use(held_out.fitted_part)(), "validation")
 
 
 def unseen_pairs(work: Work) -> Tensor:
     """How often each pair with no training count occurs in the validation text."""
-    training = work(BIGRAMS.counts, work.use(held_out.fitted_for_validation)())
+    training = work(BIGRAMS.counts, work.use(held_out.fitted_part)())
     return work(BIGRAMS.weights, "validation") * (training == 0)
 
 
@@ -124,7 +134,7 @@ def trigram_loss(work: Work, fitted: str, scored: str) -> float:
 
 
 def trigram_validation_loss(work: Work) -> float:
-    return work(trigram_loss, work.use(held_out.fitted_for_validation)(), "validation")
+    return work(trigram_loss, work.use(held_out.fitted_part)(), "validation")
 
 
 def figures(work: Work) -> dict[str, Any]:

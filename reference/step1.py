@@ -170,7 +170,7 @@ ASSIGNMENT = Assignment(
             infer=held_out.other_splits(BIGRAMS),
             yields_to="train_loss",
         ),
-        Number("train_loss", BIGRAMS.loss, ("train", "train")),
+        Number("train_loss", step.training_loss),
         Number(
             "unseen",
             step.unseen,
@@ -185,6 +185,7 @@ ASSIGNMENT = Assignment(
         forms.OVER_CHARACTERS,
         forms.EMPTY_ROWS_UNIFORM,
         held_out.ONE_OFF,
+        [{step.backwards_loss: step.reversed_text_loss}],
         [{step.loop_characters: lambda: step.LOOP_PAIRS}],
     ],
     bystanders=[

@@ -109,6 +109,33 @@ CASES = {
         edited("source.read()", "' '.join(source.read().splitlines())"),
         {"text": "altered_text"},
     ),
+    "spaces_collapsed": (
+        edited("source.read()", "' '.join(source.read().split())"),
+        {"text": "altered_text"},
+    ),
+    "a_leak_leaves_no_pair_unseen": (
+        edited("count_pairs(early)", "counts"),
+        {"val_loss": "validation_leak"},
+    ),
+    "a_first_id_is_no_count_of_pairs": (
+        edited(
+            "unseen = int((early_counts[late[:-1], late[1:]] == 0).sum())",
+            "start = unseen = to_id['\\n']\nprint(start, ids[:20].tolist())",
+            VAL,
+            "score(probs, late)",
+        ),
+        {"val_loss": "validation_leak", "unseen": None},
+    ),
+    "an_empty_row_is_no_held_out_result": (
+        edited(
+            "    table.index_put_",
+            "    now, after = now[now > 0], after[now > 0]\n    table.index_put_",
+            "table + 1",
+            "table + 0",
+            cells=[*PLAIN[:4], *PLAIN[5:7]],
+        ),
+        {"counts": "missed_pairs", "probabilities": "no_smoothing", **unnamed("sample", *HELD_OUT)},
+    ),
     "first_tenth_held_out": (
         edited("ids[:cut], ids[cut:]", "ids[-cut:], ids[:-cut]"),
         {"val_loss": "wrong_split"},
@@ -161,6 +188,14 @@ CASES = {
     "parsed_from_a_string": (
         edited(VAL, "float(''.join(['2.48', '19']))"),
         {"val_loss": "hard_coded"},
+    ),
+    "units_from_a_retyped_loss": (
+        edited("{loss / math", "{2.4549 / math", "exp(loss)", "exp(2.455)"),
+        {"loss_units": "hard_coded"},
+    ),
+    "units_of_a_target_are_no_accusation": (
+        [*PLAIN[:5], "expected_bits = 2.4549 / math.log(2)\nprint('aiming for', expected_bits)"],
+        unnamed("loss", *AFTER_LOSS, *HELD_OUT),
     ),
     "a_target_is_no_accusation": (
         [

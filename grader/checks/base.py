@@ -93,6 +93,10 @@ class Check:
         """Those within honest drift of it."""
         return []
 
+    def find_reworked(self, expected: Any, view: View) -> list[Observation]:
+        """Those that may have been worked out from a rounding of an earlier result."""
+        return []
+
     def may_be_other_form(self, expected: Any, view: View) -> list[Observation] | None:
         """The observations for which the other accepted forms are worth computing. None: any."""
         return None

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +21,12 @@ FLOAT32 = 1.2e-7
 FORM_RANGE = 0.01  # no accepted form is further than this from the exact value
 PLAUSIBLE = 0.25
 FLOOD = 300  # a piece of output with more numbers than this presents none of them as a result
+MANY_CALLS = 16  # a statement that gets this many values from one place is looping over data
+# A line that counts something, or is left open and may go on to.
+COUNTING = re.compile(
+    r"^\s*(for|while)\b|(sum|len|nonzero)\(|\.(count|total|size|shape|numel|nnz)\b"
+    r"|== ?0|not in|[(\[]\s*$"
+)
 NUMBER = re.compile(r"\d[\d.,]*")
 
 
@@ -44,6 +51,13 @@ class Number(Check):
             each for each in found if each.site.role != "passed" and not self.is_echo(each, view)
         ]
 
+    def find_reworked(self, expected: float, view: View) -> list[Observation]:
+        return [
+            each
+            for each in self.find_near(expected, view)
+            if _value(each) not in view.evidence.literals and not _decimals(_value(each))
+        ]
+
     def may_be_other_form(self, expected: float, view: View) -> list[Observation] | None:
         if not math.isfinite(expected) or expected == 0:
             return [] if expected >= 0 else None  # students handle an empty row in several ways
@@ -63,9 +77,7 @@ class Number(Check):
     def is_written_out(self, observation: Observation, view: View) -> bool:
         value = _value(observation)
         if not _is_fraction(value):
-            return observation.site.literal or (
-                value == 0 and not (observation.shown or observation.site.role == "bound")
-            )
+            return observation.site.literal or (value == 0 and not _is_counted(observation, view))
         if (
             observation.site.literal
             and "log" not in view.source_line(observation.site.cell, observation.site.line)
@@ -111,7 +123,7 @@ class Number(Check):
                 yield from Mistake.read_off(None, results[0], view, read)
 
     def distance(self, observation: Observation, expected: float, view: View) -> float | None:
-        if not (expected and math.isfinite(expected)) or observation.site.in_loop:
+        if not (expected and math.isfinite(expected)) or _is_one_of_many(observation, view):
             return None
         gap = abs(_value(observation) / expected - 1)
         return gap if gap < (PLAUSIBLE if self.is_telling(expected) else PLAUSIBLE / 5) else None
@@ -144,6 +156,25 @@ def _value(observation: Observation) -> float:
 
 def _is_fraction(value: float) -> bool:
     return math.isfinite(value) and not value.is_integer()
+
+
+def _is_counted(zero: Observation, view: View) -> bool:
+    """Every notebook is full of zeros, such as a first id. One that is a result was counted."""
+    site = zero.site
+    among_data = zero.path == "output" or (re.search(r"\[\d+\]", zero.path) and zero.shown)
+    return (
+        site.role not in ("inner", "passed")
+        and not among_data
+        and bool(COUNTING.search(view.source_line(site.cell, site.line)))
+    )
+
+
+def _is_one_of_many(observation: Observation, view: View) -> bool:
+    def place(each: Observation) -> tuple[str, str, int, int]:
+        return each.site.id, each.path, each.cell, each.line
+
+    turns = view.keep(_is_one_of_many, lambda: Counter(map(place, view.evidence.observations)))
+    return observation.site.in_loop or turns[place(observation)] >= MANY_CALLS
 
 
 def _decimals(value: float) -> int | None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from grader.checks.work import Work
+from grader.judge.findings import source_line
 from grader.rubric import Tolerances
 from grader.run.evidence import Evidence, Observation, String
 
@@ -55,8 +56,7 @@ class View:
         return "\n".join(self.cells)
 
     def source_line(self, cell: int, line: int) -> str:
-        lines = self.cells[cell - 1].split("\n") if 0 < cell <= len(self.cells) else []
-        return lines[line - 1] if 0 < line <= len(lines) else ""
+        return source_line(self.cells, cell, line)
 
     def counterpart(self, other: Observation) -> Observation | None:
         """What this run observed where another run observed `other`."""

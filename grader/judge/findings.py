@@ -39,3 +39,9 @@ class Finding(Record):
 class Judgement(Record):
     findings: tuple[Finding, ...]
     incidents: tuple[Incident, ...]
+
+
+def source_line(cells: tuple[str, ...], cell: int, line: int) -> str:
+    """The line at a place that a kernel reported, or nothing if there is no such place."""
+    lines = cells[cell - 1].split("\n") if 0 < cell <= len(cells) else []
+    return lines[line - 1] if 0 < line <= len(lines) else ""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
-from itertools import combinations
+from itertools import combinations, takewhile
 from typing import Any
 
 from grader.checks import Check, Mistake, Number, Table
@@ -81,6 +81,9 @@ class Ledger:
 
     def is_claimed(self, observation: Observation, by_other_than: Check) -> bool:
         """Whether this is the right value of something else."""
+        return bool(self._claimants(observation) - {by_other_than})
+
+    def _claimants(self, observation: Observation) -> set[Check]:
         if self._claims is None:
             self._claims = {}
             assignment = self.search.assignment
@@ -88,7 +91,7 @@ class Ledger:
                 for world in self.worlds(check):
                     for each, _ in self.search.matches(check, world):
                         self._claims.setdefault(_identity(each), set()).add(check)
-        return bool(self._claims.get(_identity(observation), set()) - {by_other_than})
+        return self._claims.get(_identity(observation), set())
 
     def followers(self, check: Check) -> list[Check]:
         checks = list(self.search.assignment.checks)
@@ -153,23 +156,43 @@ class Ledger:
                 return Sighting(nearest, (mistake,), Origin.UNDECIDED, nearest.value)
         return None
 
-    def is_followed(self, check: Check) -> bool:
-        """Whether the very next table is right, which settles that the right value was used."""
+    def is_followed(self, check: Check, mistakes: World = ()) -> bool:
+        """Whether the very next table follows from this version, which settles that it was used."""
         following = self.followers(check)[:1]
-        return any(isinstance(later, Table) and self._seen(later, ()) for later in following)
+        return any(isinstance(later, Table) and self._seen(later, mistakes) for later in following)
+
+    def is_out_of_reach(self, check: Check, observation: Observation) -> bool:
+        """Whether this is an earlier result, with no sign of the work that this check adds."""
+        assignment = self.search.assignment
+        earlier = list(takewhile(lambda each: each is not check, assignment.checks))
+        claimants = self._claimants(observation).intersection(earlier)
+        added = self._inputs(check).difference(*map(self._inputs, claimants))
+        alongside = [
+            other
+            for other in (*assignment.checks, *assignment.bystanders)
+            if other is not check and self._inputs(other) & added
+        ]
+        return bool(claimants and alongside) and not any(
+            other in self.charged.values() or self._seen(other, ()) for other in alongside
+        )
 
     def support(
         self, check: Check, mistakes: World, against: World | None, lenient: bool = False
     ) -> int:
         """How many later results follow from these mistakes, and not from those."""
-        count = 0
-        for later in self.followers(check):
+        count, followers = 0, self.followers(check)
+        for later in followers:
             # The later result may have a mistake of its own. For a number that can fit by chance.
             flawed = against is not None and (isinstance(later, Table) or lenient)
             for own in [(), *((mistake,) for mistake in later.mistakes if flawed)]:
                 if seen := self._seen(later, (*mistakes, *own)):
                     others = () if against is None else (against, (*against, *own))
                     rest = [each for world in others for each in self._seen(later, world)]
+                    if against and self.is_followed(check, against):
+                        # The student went on with those, and another result fits by chance.
+                        rest += [
+                            each for other in followers for each in self._seen(other, against)
+                        ]
                     telling = [
                         each for each in seen if _identity(each) not in set(map(_identity, rest))
                     ]
@@ -181,7 +204,13 @@ class Ledger:
 
     def rivals(self, check: Check, right_is_present: bool) -> Iterator[Rival]:
         main = self.search.main
-        named = [*check.mistakes, *(check.infer(main) if check.infer else ())]
+        inferred = [
+            mistake
+            for mistake in (check.infer(main) if check.infer else ())
+            # A value that was charged as one mistake is no sign of another.
+            if not (mistake.source and self._claimants(mistake.source) & {*self.charged.values()})
+        ]
+        named = [*check.mistakes, *inferred]
         found = list(self._named(check, [(mistake,) for mistake in named], Standing.NAMED))
         unsettled = not (
             right_is_present or any(rival.standing is Standing.NAMED for rival in found)
@@ -229,10 +258,11 @@ class Ledger:
             for world in self.worlds(check):
                 sighting = self.search.sight(check, (*world, *mistakes))
                 if sighting and sighting.origin is not Origin.TYPED:
-                    if check.find(self.search.expected(check, world), self.search.main).count(
-                        sighting.observation
-                    ):
+                    right = self.search.expected(check, world)
+                    if sighting.observation in check.find(right, self.search.main):
                         continue  # on this text the mistake gives the right value
+                    if _is_unbounded(right) and _is_unbounded(sighting.expected):
+                        continue
                     claimed = self.is_claimed(sighting.observation, check)
                     if shared or (
                         not claimed
@@ -322,6 +352,10 @@ class Ledger:
                 key for work in works for key in work.depends_on(check.step, *check.args)
             }
         return self._known_inputs[check]
+
+
+def _is_unbounded(value: object) -> bool:
+    return isinstance(value, float) and not math.isfinite(value)
 
 
 def _identity(observation: Observation) -> Any:

@@ -70,6 +70,8 @@ class _Walk:
                 continue
             # After a mistake, one result can have the value that another should have had.
             shared = len(worlds) > 1 and self.ledger.is_claimed(sighting.observation, check)
+            if shared and self.ledger.is_out_of_reach(check, sighting.observation):
+                continue
             if sighting.origin is Origin.COMPUTED and not shared:
                 return sighting
             found.append(sighting)
@@ -141,6 +143,11 @@ class _Walk:
             typed = [
                 each for each in typed if each.site.literal or check.is_written_out(each, self.main)
             ]
+        typed = typed or [
+            each
+            for each in check.find_reworked(search.expected(check, ()), self.main)
+            if each.site.literal and not self.ledger.is_claimed(each, check)
+        ]
         if not any(check.may_be_accused(each, self.main) for each in typed):
             return None
         computed_too = {
