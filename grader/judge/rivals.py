@@ -190,9 +190,7 @@ class Ledger:
                     rest = [each for world in others for each in self._seen(later, world)]
                     if against and self.is_followed(check, against):
                         # The student went on with those, and another result fits by chance.
-                        rest += [
-                            each for other in followers for each in self._seen(other, against)
-                        ]
+                        rest += [each for other in followers for each in self._seen(other, against)]
                     telling = [
                         each for each in seen if _identity(each) not in set(map(_identity, rest))
                     ]

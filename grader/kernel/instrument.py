@@ -19,7 +19,7 @@ from grader.kernel.constants import (
     changed_names,
     indexed_names,
 )
-from grader.kernel.fastloops import with_fast_updates
+from grader.kernel.fastloops import with_fast_cells
 from grader.kernel.rewrite import probe_call
 
 # "inner" is a part of a larger expression: a table there is of interest, a number is not.
@@ -201,7 +201,7 @@ class Instrumenter:
             target, tail = ast.Name(f"__turn_{site}__", ast.Store()), node
             body.insert(0, ast.If(ast.UnaryOp(ast.Not(), node.test), [ast.Break()], []))
         turns = probe_call("first_turns", ast.Name(rest, ast.Load()))
-        head = ast.For(target, turns, body, [with_fast_updates(tail, site)], None)
+        head = ast.For(target, turns, body, [with_fast_cells(tail, node, site)], None)
         results = [name for name in changed_names(node) if name not in counters]
         return [
             ast.Assign([ast.Name(rest, ast.Store())], probe_call("iterate", source), None),

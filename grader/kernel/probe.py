@@ -21,7 +21,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from grader.kernel import fastpath
+from grader.kernel import fastcells, fastlists
 from grader.kernel.constants import Constants, changed_names, numbers_in
 from grader.kernel.instrument import WATCHED_TURNS, Instrumenter, Place, hot_flag
 from grader.kernel.printed import Printed
@@ -45,9 +45,8 @@ def active_probe() -> "Probe":
 
 
 class Probe:
-    updater = staticmethod(fastpath.updater)
-    checked_row = staticmethod(fastpath.checked_row)
-    from_list = staticmethod(fastpath.from_list)
+    cells = fastcells.Cells
+    from_list = staticmethod(fastlists.from_list)
 
     def __init__(self, spec: RunSpec, evidence: int, text: str) -> None:
         self.spec = spec
@@ -251,7 +250,10 @@ class Probe:
         return result
 
     def any_tensor(self, *names: str) -> bool:
-        return any(fastpath.is_tensor(_look_up(name)) for name in names)
+        return any(fastcells.is_tensor(_look_up(name)) for name in names)
+
+    def all_inert(self, *names: str) -> bool:
+        return all(fastcells.is_inert(_look_up(name)) for name in names)
 
     @staticmethod
     def iterate(iterable: Iterable[Any]) -> Iterator[Any]:
@@ -317,5 +319,5 @@ def _look_up(dotted: str) -> Any:
     while frame.f_back and frame.f_globals is globals():
         frame = frame.f_back
     name, _, attribute = dotted.partition(".")
-    value = frame.f_locals.get(name, frame.f_globals.get(name))
+    value = frame.f_locals.get(name, frame.f_globals.get(name, frame.f_builtins.get(name)))
     return getattr(value, "__dict__", {}).get(attribute) if attribute else value
