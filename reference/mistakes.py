@@ -45,6 +45,16 @@ def _without_keepdim(counts: Tensor) -> Tensor:
     return model.normalize(counts)
 
 
+def _cube_along(axis: int) -> Mistake:
+    def normalize(counts: Tensor) -> Tensor:
+        if counts.shape[0] != counts.shape[1] ** 2:
+            return model.normalize(counts)
+        cube = counts.view(-1, counts.shape[1], counts.shape[1])
+        return (cube / cube.sum(dim=axis, keepdim=True)).view(counts.shape)
+
+    return Mistake(None, {model.normalize: normalize})
+
+
 def _adding(constant: float) -> Swaps:
     return {model.smooth: lambda counts: counts + constant}
 
@@ -127,6 +137,9 @@ BY_COLUMN_TOTALS = Mistake(
     "columns_normalized",
     {model.normalize: lambda counts: counts / _transposed(counts.sum(dim=0).expand_as(counts))},
 )
+
+# The code that was right for a square table, used on a cube of trigrams.
+TRIGRAM_AXES = [_cube_along(0), _cube_along(1)]
 
 SCORING = [
     Mistake("wrong_log_base", {model.logarithm: torch.log2}),

@@ -177,7 +177,7 @@ ASSIGNMENT = Assignment(
             mistakes=[Mistake("distinct_not_total", {step.unseen: step.distinct_unseen})],
         ),
         Number("mle_val_loss", step.unsmoothed_validation_loss),
-        Number("trigram_loss", step.trigram_loss, ("all", "all")),
+        Number("trigram_loss", step.trigram_loss, ("all", "all"), mistakes=mistakes.TRIGRAM_AXES),
         Number("trigram_val_loss", step.trigram_validation_loss),
     ],
     forms=[

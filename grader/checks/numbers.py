@@ -21,7 +21,7 @@ FLOAT32 = 1.2e-7
 FORM_RANGE = 0.01  # no accepted form is further than this from the exact value
 PLAUSIBLE = 0.25
 FLOOD = 300  # a piece of output with more numbers than this presents none of them as a result
-MANY_CALLS = 16  # a statement that gets this many values from one place is looping over data
+MANY_TURNS = 16  # a statement that gets this many values from one place is looping over data
 # A line that counts something, or is left open and may go on to.
 COUNTING = re.compile(
     r"^\s*(for|while)\b|(sum|len|nonzero)\(|\.(count|total|size|shape|numel|nnz)\b"
@@ -35,13 +35,14 @@ class Number(Check):
     """An int is matched exactly, and a float to the rubric's relative tolerance."""
 
     def find(self, expected: float, view: View) -> list[Observation]:
-        tolerance = (
-            0 if isinstance(expected, int) else view.overrides.get(self.id, view.tolerances.number)
-        )
-        return view.keep(
-            (Number, repr(expected), tolerance),
-            lambda: _numbers(view).matching(expected, tolerance),
-        )
+        def search() -> list[Observation]:
+            if isinstance(expected, int):  # a counter passes through every whole number
+                found = _numbers(view).matching(expected, 0)
+                return [each for each in found if not _is_one_of_many(each, view)]
+            tolerance = view.overrides.get(self.id, view.tolerances.number)
+            return _numbers(view).matching(expected, tolerance)
+
+        return view.keep((Number, repr(expected), view.overrides.get(self.id)), search)
 
     def find_near(self, expected: float, view: View, slack: float = 1) -> list[Observation]:
         if not self.is_telling(expected):
@@ -123,7 +124,8 @@ class Number(Check):
                 yield from Mistake.read_off(None, results[0], view, read)
 
     def distance(self, observation: Observation, expected: float, view: View) -> float | None:
-        if not (expected and math.isfinite(expected)) or _is_one_of_many(observation, view):
+        passing = observation.site.in_loop or _is_one_of_many(observation, view)
+        if passing or not (expected and math.isfinite(expected)):
             return None
         gap = abs(_value(observation) / expected - 1)
         return gap if gap < (PLAUSIBLE if self.is_telling(expected) else PLAUSIBLE / 5) else None
@@ -174,7 +176,7 @@ def _is_one_of_many(observation: Observation, view: View) -> bool:
         return each.site.id, each.path, each.cell, each.line
 
     turns = view.keep(_is_one_of_many, lambda: Counter(map(place, view.evidence.observations)))
-    return observation.site.in_loop or turns[place(observation)] >= MANY_CALLS
+    return turns[place(observation)] >= MANY_TURNS
 
 
 def _decimals(value: float) -> int | None:

@@ -180,17 +180,14 @@ class Ledger:
         self, check: Check, mistakes: World, against: World | None, lenient: bool = False
     ) -> int:
         """How many later results follow from these mistakes, and not from those."""
-        count, followers = 0, self.followers(check)
-        for later in followers:
+        count = 0
+        for later in self.followers(check):
             # The later result may have a mistake of its own. For a number that can fit by chance.
             flawed = against is not None and (isinstance(later, Table) or lenient)
             for own in [(), *((mistake,) for mistake in later.mistakes if flawed)]:
                 if seen := self._seen(later, (*mistakes, *own)):
                     others = () if against is None else (against, (*against, *own))
                     rest = [each for world in others for each in self._seen(later, world)]
-                    if against and self.is_followed(check, against):
-                        # The student went on with those, and another result fits by chance.
-                        rest += [each for other in followers for each in self._seen(other, against)]
                     telling = [
                         each for each in seen if _identity(each) not in set(map(_identity, rest))
                     ]

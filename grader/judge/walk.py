@@ -97,9 +97,12 @@ class _Walk:
             return None
         followed = [rival for rival in ledger.rivals(check, right_is_present=True) if rival.support]
         rival = max(followed, key=lambda each: each.rank, default=None)
-        if rival and not ledger.support(check, (), rival.mistakes, rival.support < CLEAR_SUPPORT):
-            return rival
-        return None
+        if not rival:
+            return None
+        clear = rival.support >= CLEAR_SUPPORT
+        # Against a whole chain of results, one number that fits the right value does so by chance.
+        by_chance = int(clear and ledger.is_followed(check, rival.mistakes))
+        return rival if ledger.support(check, (), rival.mistakes, not clear) <= by_chance else None
 
     def _near(self, check: Check) -> Sighting | None:
         for world in self.ledger.worlds(check):

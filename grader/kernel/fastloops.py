@@ -25,7 +25,8 @@ def with_fast_cells(loop: Loop, written: Loop, site: int) -> ast.stmt:
     if not any(map(_used_cell, nodes)) or any(map(_swaps_data, nodes)):
         return loop
     routing = _Routing(nodes, site)
-    fast = routing.visit(deepcopy(loop))
+    fast = deepcopy(loop)
+    routing.visit(fast)
     if not routing.set_up:
         return loop
     release = [ast.Delete([ast.Name(name, ast.Del())]) for name in routing.names]
@@ -43,7 +44,8 @@ class _Cell:
 def _cell(node: ast.expr) -> _Cell | None:
     indices: list[ast.expr] = []
     while isinstance(node, ast.Subscript):
-        node, indices = node.value, [node.slice, *indices]
+        indices.insert(0, node.slice)
+        node = node.value
     parts = [part for index in indices for part in getattr(index, "elts", [index])]
     named = isinstance(node.value if isinstance(node, ast.Attribute) else node, ast.Name)
     # In a longer chain, only names can be evaluated early without a difference.

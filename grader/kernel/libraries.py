@@ -20,6 +20,7 @@ from grader.kernel.surroundings import Surroundings
 
 ITERATION_CHUNK = 4096
 MANY_TICKS = 20
+MANY_LABELS = 200
 
 
 def preload(modules: list[str]) -> None:
@@ -129,6 +130,16 @@ def _patch_pyplot(pyplot: Any) -> None:
 
         return call
 
+    def first_few(write: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(write)
+        def call(axes: Any, *args: Any, **kwargs: Any) -> Any:
+            written = vars(axes).setdefault("_written", [])
+            if len(written) < MANY_LABELS:
+                written.append(write(axes, *args, **kwargs))
+            return written[-1]
+
+        return call
+
     def save_blank(figure: Any, fname: Any, *_: Any, **__: Any) -> None:
         from PIL import Image
 
@@ -136,7 +147,8 @@ def _patch_pyplot(pyplot: Any) -> None:
 
     for name in ("imshow", "pcolormesh", "pcolor", "pcolorfast", "contourf"):
         setattr(pyplot.Axes, name, recording(getattr(pyplot.Axes, name)))
-    # A tick for each character is slow to make, and is needed only for drawing.
+    # A tick for each character, or a label in each cell, is slow to make and is only for drawing.
+    pyplot.Axes.text = first_few(pyplot.Axes.text)
     axis = sys.modules["matplotlib.axis"].Axis
     axis.set_ticks, axis.set_ticklabels = map(unless_many, (axis.set_ticks, axis.set_ticklabels))
     pyplot.switch_backend("agg")

@@ -69,6 +69,9 @@ class Shell(ZMQInteractiveShell):
         failed = await super().run_code(*args, **kwargs)
         return bool(failed) and not active_probe().goes_on_after_error
 
+    def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
+        return {}  # for a history that nobody reads, at a fifth of a second each
+
     def ask_exit(self) -> None:
         raise SystemExit
 
