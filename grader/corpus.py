@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from grader.errors import GraderError, UsageError
 from grader.files import write_atomically
+from grader.machine import cache_folder
 from grader.rubric import TextSource
 
 MAX_BYTES = 50_000_000
@@ -23,10 +22,6 @@ class Corpus:
     text: str
     sha256: str
     stand_in: bool = False
-
-
-def cache_folder() -> Path:
-    return user_cache_path("notebook-grader")
 
 
 def read_corpus(path: Path) -> Corpus:

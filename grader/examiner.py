@@ -27,6 +27,7 @@ class Conditions:
     isolation: Isolation
     private: tuple[Path, ...] = ()  # hidden from notebooks even if they lie among Python's files
     jobs: int = 1  # kernels at once
+    many: bool = False  # whether there is more than one submission
     deadline: float | None = None  # on the monotonic clock
 
 
@@ -69,6 +70,10 @@ class Examiner:
         return judgement
 
     def _judge(self, submission: Submission, key: str) -> Judgement:
+        # The judge shares the server's torch. But a lone notebook that needs none does not wait for
+        # it: the judge then loads its own meanwhile.
+        self.launcher.preload_for(submission.source + " torch" * self.conditions.many)
+        self._panel.warm_up()
         kind: TextKind = "stand_in" if self.corpus.stand_in else "course"
         running = self._start(submission, self.corpus.text, kind, digest(key, "main"))
         twins = [self._twin(submission, key, full=False)]
@@ -91,7 +96,6 @@ class Examiner:
         def trace() -> Trace:
             if known := self.cache.trace(key):
                 return known
-            self.launcher.preload_for(submission.source)
             from grader.run.runner import run_notebook  # Jupyter loads while the server does
 
             setting = self._setting(kind, time_share)

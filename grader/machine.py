@@ -1,4 +1,4 @@
-"""How many cores and how much memory there are, also inside a container."""
+"""The cores and the memory that there are, also inside a container, and the user's cache."""
 
 import math
 import os
@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+from platformdirs import user_cache_path
 
 CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
@@ -37,3 +38,7 @@ def _limits(controller: str, *names: str) -> Iterator[list[int]]:
 
 def default_jobs(memory_each: int) -> int:
     return max(1, min(cores(), memory() // memory_each))
+
+
+def cache_folder() -> Path:
+    return user_cache_path("notebook-grader")

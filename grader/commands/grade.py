@@ -100,8 +100,11 @@ def main() -> None:
     options = build_parser().parse_args()
 
     def command() -> int:
-        from grader.commands.grade_run import grade_all
+        from grader.run.launcher import Launcher
 
-        return grade_all(options)
+        with Launcher() as launcher:
+            from grader.commands.grade_run import grade_all
+
+            return grade_all(options, launcher)
 
     run_command(command)

@@ -32,7 +32,7 @@ from grader.run.launcher import Launcher
 T = TypeVar("T")
 
 
-def grade_all(options: Namespace) -> int:
+def grade_all(options: Namespace, launcher: Launcher) -> int:
     out = options.out
     rubric = load_rubric(options.rubric).with_limits(
         cell_timeout=options.cell_timeout, timeout=options.timeout, memory=options.memory
@@ -69,10 +69,9 @@ def grade_all(options: Namespace) -> int:
 
     jobs = options.jobs or machine.default_jobs(rubric.limits.memory)
     private = (out.resolve(), *(path.resolve() for path in options.paths[:100]))
-    conditions = Conditions(isolation, private, jobs)
+    conditions = Conditions(isolation, private, jobs, many=not single)
     pages, suites = Pages(rubric), []
     only: list[Result] = []
-    launcher = Launcher()
     examiner = Examiner(rubric, corpus, conditions, Cache(out / ".cache"), launcher)
 
     def grade_one(hand_in: HandIn) -> Row:

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from functools import cached_property
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Pipe
 from queue import LifoQueue
 from typing import TYPE_CHECKING, Any
 
@@ -25,15 +25,20 @@ log = logging.getLogger("grader")
 
 
 class Panel:
-    """Has the methods of `Assessor`, for any thread. Nothing is loaded before the first call."""
+    """Has the methods of `Assessor`, for any thread. Call `warm_up` first."""
 
     def __init__(self, rubric: Rubric, text: str, launcher: Launcher, jobs: int) -> None:
         self.rubric, self.text, self.launcher = rubric, text, launcher
-        self._here = threading.Lock()
-        # None is a seat whose worker has yet to start. The last in is the warmest.
-        self._idle: LifoQueue[Connection | None] = LifoQueue()
-        for _ in range(0, jobs, JOBS_PER_WORKER):
-            self._idle.put(None)
+        self._lock = threading.Lock()
+        self._unstarted = len(range(0, jobs, JOBS_PER_WORKER))
+        self._idle: LifoQueue[_Worker] = LifoQueue()  # the last in is the warmest
+
+    def warm_up(self) -> None:
+        """Start a worker, unless there are enough. Returns at once."""
+        with self._lock:
+            if can_fork() and self._unstarted:
+                self._unstarted -= 1
+                self._idle.put(_Worker(self.launcher))
 
     def twin_text(self, seed: str, full: bool) -> str:
         return str(self._call("twin_text", seed, full))
@@ -46,15 +51,13 @@ class Panel:
 
     def _call(self, method: str, *args: object) -> Any:
         if not can_fork():
-            with self._here:
+            with self._lock:
                 return getattr(self._assessor, method)(*args)
         worker = self._idle.get()
         try:
-            worker = worker or self._start_worker()
-            worker.send((method, args))
-            outcome, printed = worker.recv()
+            outcome, printed = worker.ask(self.rubric, self.text, method, args)
         except (EOFError, OSError):
-            worker = None  # the next notebook gets a new one
+            worker = _Worker(self.launcher)  # for the next notebook
             raise GraderError("The judge's process ended, perhaps for want of memory.") from None
         finally:
             self._idle.put(worker)
@@ -70,11 +73,19 @@ class Panel:
 
         return Assessor(self.rubric, self.text)
 
-    def _start_worker(self) -> Connection:
-        own = self.rubric.own_reference
-        self.launcher.preload_for(own.decode(errors="replace") if own else "torch")
-        ours, theirs = Pipe()
+
+class _Worker:
+    """The grader's end of `worker.serve`."""
+
+    def __init__(self, launcher: Launcher) -> None:
+        self._connection, theirs = Pipe()
+        self._briefed = False
         with theirs:
-            self.launcher.start_worker("grader.judge.worker", theirs.fileno())
-        ours.send((dict(os.environ), os.getcwd(), sys.path, (self.rubric, self.text)))
-        return ours
+            launcher.start_worker("grader.judge.worker", theirs.fileno())
+
+    def ask(self, rubric: Rubric, text: str, method: str, args: tuple[object, ...]) -> Any:
+        if not self._briefed:
+            self._briefed = True
+            self._connection.send((dict(os.environ), os.getcwd(), sys.path, (rubric, text)))
+        self._connection.send((method, args))
+        return self._connection.recv()

@@ -27,6 +27,8 @@ def preload(modules: list[str]) -> None:
     for name in modules:
         with suppress(ImportError):  # the notebook's own import will report it
             importlib.import_module(name)
+    if "matplotlib.pyplot" in modules and (pyplot := sys.modules.get("matplotlib.pyplot")):
+        pyplot.switch_backend("agg")  # which loads it
 
 
 def patch_on_import() -> None:
@@ -62,14 +64,21 @@ def offer_stand_ins(surroundings: Surroundings) -> None:
             upload=lambda *_, **__: {name: surroundings.folder.text.read_bytes()}, download=_nothing
         ),
     }
-    for loaded in [module for module in sys.modules if module.split(".")[0] == "grader"]:
-        del sys.modules[loaded]
+    _forget(sys.modules["grader"])
     _install_module("grader", grade=_nothing)
     sys.modules.setdefault("google", ModuleType("google")).__dict__["colab"] = _install_module(
         "google.colab", **colab
     )
     for member, content in colab.items():
         _install_module(f"google.colab.{member}", **vars(content))
+
+
+def _forget(package: ModuleType) -> None:
+    # Not by a search of sys.modules, which would copy 3 MB of the server's pages.
+    del sys.modules[package.__name__]
+    for name, member in vars(package).items():
+        if getattr(member, "__name__", "") == f"{package.__name__}.{name}":
+            _forget(member)
 
 
 def _install_module(name: str, **members: Any) -> ModuleType:
@@ -151,7 +160,6 @@ def _patch_pyplot(pyplot: Any) -> None:
     pyplot.Axes.text = first_few(pyplot.Axes.text)
     axis = sys.modules["matplotlib.axis"].Axis
     axis.set_ticks, axis.set_ticklabels = map(unless_many, (axis.set_ticks, axis.set_ticklabels))
-    pyplot.switch_backend("agg")
     pyplot.rcParams["figure.max_open_warning"] = 0
     pyplot.show = lambda *_, **__: pyplot.close("all")
     pyplot.Figure.savefig = save_blank

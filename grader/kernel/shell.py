@@ -4,9 +4,11 @@ import os
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 from typing import Any
+from unittest.mock import patch
 
-import ipykernel.debugger  # noqa: F401  (or else each forked kernel would load it)
+import ipykernel.debugger  # or else each forked kernel would load it
 import zmq
 from ipykernel.displayhook import ZMQShellDisplayHook
 from ipykernel.iostream import IOPubThread
@@ -94,6 +96,11 @@ class Shell(ZMQInteractiveShell):
 
 class Kernel(IPythonKernel):
     shell_class = Type(Shell)
+
+    def __init__(self, **options: Any) -> None:
+        # It lists every module for the debugger, and so would copy 6 MB of the server's pages.
+        with patch.object(ipykernel.ipkernel, "sys", SimpleNamespace(**vars(sys) | {"modules": {}})):
+            super().__init__(**options)
 
     async def do_execute(self, code: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
         assert self.shell

@@ -16,10 +16,10 @@ from typing import Any, Self
 
 import psutil
 
-from grader.corpus import cache_folder
 from grader.errors import GraderError
 from grader.kernel.cleanup import remove_tree
 from grader.kernel.spec import RunFolder
+from grader.machine import cache_folder
 from grader.run.isolation import can_fork
 
 # What the libraries need to load. No other variable of the instructor's reaches a notebook.
@@ -56,6 +56,8 @@ class Launcher:
         self._requests: socket.socket | None = None
 
     def __enter__(self) -> Self:
+        """Start the server at once, so that it loads Jupyter while the caller reads its files."""
+        self._open()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -72,7 +74,7 @@ class Launcher:
             for name, hint in PRELOADS.items()
             if name not in self._preloaded and re.search(hint, source)
         ]
-        if wanted or not self._scratch:
+        if wanted:
             with self._lock:
                 self._open()
                 self._preloaded.update(wanted)
