@@ -39,6 +39,9 @@ PRELOADS = {
     "scipy.sparse": r"\bscipy\b",
     "requests": r"\brequests\b",
 }
+# Huge pages save page faults, which are a fifth of a forked kernel's time. The rest hands a
+# text-sized tensor back to the system as soon as it is freed.
+ALLOCATOR = ("hugetlb=1", "arena_max=1", "mmap_threshold=4000000", "trim_threshold=8000000")
 LONGEST_SOCKET_FOLDER = 60
 
 
@@ -164,8 +167,7 @@ class Launcher:
             if package_parent in site.getsitepackages()
             else package_parent,
             PYTHONUSERBASE=site.getuserbase(),
-            # Fewer page faults, which are a fifth of a forked kernel's time.
-            GLIBC_TUNABLES="glibc.malloc.hugetlb=1",
+            GLIBC_TUNABLES=":".join(f"glibc.malloc.{each}" for each in ALLOCATOR),
             PYTHONHASHSEED="0",
             PYTHONUTF8="1",
             LANG="C.UTF-8",
