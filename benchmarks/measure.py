@@ -14,7 +14,7 @@ import pyprctl
 from benchmarks.errors import BenchmarkError
 from benchmarks.tool import Command
 
-SAMPLE_SECONDS = 0.02
+SAMPLE_SECONDS = 0.005
 
 
 @dataclass(frozen=True)

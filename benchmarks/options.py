@@ -5,7 +5,13 @@ from pathlib import Path
 
 from benchmarks.environment import PEERS
 
-NEEDS = {"solution": "solution", "class": "solution", "slow": "slow", "mixed": "mixed"}
+NEEDS = {
+    "solution": "solution",
+    "one-job": "solution",
+    "class": "solution",
+    "slow": "slow",
+    "mixed": "mixed",
+}
 
 
 def parse() -> Namespace:
@@ -16,7 +22,9 @@ def parse() -> Namespace:
     )
     add = parser.add_argument
     add("--corpus", type=existing, required=True, metavar="FILE", help="the text")
-    add("--solution", type=existing, metavar="FILE", help="for the rows solution and class")
+    add(
+        "--solution", type=existing, metavar="FILE", help="for the rows solution, one-job and class"
+    )
     add("--slow", type=existing, metavar="FILE", help="a notebook that counts pairs in a loop")
     add("--mixed", type=existing, nargs="+", metavar="DIR", help="folders of different notebooks")
     add("--rows", nargs="+", choices=NEEDS, default=list(NEEDS), help="default: all")

@@ -26,6 +26,8 @@ class Row:
 def build_row(name: str, options: Namespace) -> Row:
     if name == "solution":
         return Row("The solution, one cold command", {"solution": read(options.solution)})
+    if name == "one-job":
+        return Row("The solution, 1 job", {"solution": read(options.solution)}, 1)
     if name == "slow":
         return Row("The pair loop, one cold command", {"slow": read(options.slow)})
     if name == "class":

@@ -1,7 +1,7 @@
 """Runs a submission on the text and on its twin, and has the judge compare them."""
 
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -76,7 +76,11 @@ class Examiner:
         self._panel.warm_up()
         kind: TextKind = "stand_in" if self.corpus.stand_in else "course"
         running = self._start(submission, self.corpus.text, kind, digest(key, "main"))
-        twins = [self._twin(submission, key, full=False)]
+        try:
+            twins = [self._twin(submission, key, full=False)]
+        except Exception:
+            wait([running])  # so that no run outlives its submission
+            raise
         main, cells = running.result(), submission.notebook.cells
         findings, undecided = self._panel.assess(cells, main, twins)
         if undecided:

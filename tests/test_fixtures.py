@@ -65,8 +65,9 @@ def test_any_right_way_is_right(right, name):
     assert right[name]["problems"] == []
 
 
-def test_the_labelled_class(tmp_path):
-    assert disagreements(FIXTURES / "class", graded(FIXTURES / "class", tmp_path)) == []
+@pytest.mark.parametrize("name", ["class", "typical"])
+def test_a_labelled_class(tmp_path, name):
+    assert disagreements(FIXTURES / name, graded(FIXTURES / name, tmp_path)) == []
 
 
 @needs_course_files

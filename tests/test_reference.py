@@ -2,9 +2,11 @@
 
 import math
 import random
+import weakref
 from collections import Counter
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from grader.reference import names, running_text, stand_in, step1
 from helpers import COURSE, needs_course_files
@@ -134,3 +136,16 @@ def test_the_published_losses_over_names():
         for form in ({}, two_tokens, float32_sum)
     ]
     assert [round(loss, 4) for loss in losses] == [2.4546, 2.4547, 2.4544]
+
+
+def test_large_mistaken_values_are_forgotten_and_then_computed_again():
+    alive = weakref.WeakValueDictionary()
+
+    def halves(work):
+        alive[fill] = whole = np.full(100_000, fill := work.use(float)())
+        return whole[:50_000], whole[50_000:]
+
+    work = Work("").for_one_student()
+    versions = [work.given({float: lambda fill=fill: fill}) for fill in range(30)]
+    assert [each(halves)[0][0] for each in versions * 2] == [*range(30)] * 2
+    assert 0 < len(alive) < 10

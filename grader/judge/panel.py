@@ -37,8 +37,8 @@ class Panel:
         """Start a worker, unless there are enough. Returns at once."""
         with self._lock:
             if can_fork() and self._unstarted:
-                self._unstarted -= 1
                 self._idle.put(_Worker(self.launcher))
+                self._unstarted -= 1
 
     def twin_text(self, seed: str, full: bool) -> str:
         return str(self._call("twin_text", seed, full))
