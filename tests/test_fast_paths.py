@@ -88,6 +88,7 @@ def replace_data(tensor):
     tensor.data = tensor.data.clone()
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")  # torch's, about the odd cases
 @settings(max_examples=1500)
 @given(
     dtype=st.sampled_from(DTYPES),

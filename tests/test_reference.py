@@ -142,7 +142,8 @@ def test_large_mistaken_values_are_forgotten_and_then_computed_again():
     alive = weakref.WeakValueDictionary()
 
     def halves(work):
-        alive[fill] = whole = np.full(100_000, fill := work.use(float)())
+        fill = work.use(float)()
+        alive[fill] = whole = np.full(100_000, fill)
         return whole[:50_000], whole[50_000:]
 
     work = Work("").for_one_student()

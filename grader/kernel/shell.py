@@ -99,9 +99,8 @@ class Kernel(IPythonKernel):
 
     def __init__(self, **options: Any) -> None:
         # It lists every module for the debugger, and so would copy 6 MB of the server's pages.
-        with patch.object(
-            ipykernel.ipkernel, "sys", SimpleNamespace(**vars(sys) | {"modules": {}})
-        ):
+        without_modules = SimpleNamespace(**vars(sys) | {"modules": {}})
+        with patch.object(ipykernel.ipkernel, "sys", without_modules):
             super().__init__(**options)
 
     async def do_execute(self, code: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
