@@ -70,9 +70,11 @@ class Examiner:
         return judgement
 
     def _judge(self, submission: Submission, key: str) -> Judgement:
-        # The judge shares the server's torch. But a lone notebook that needs none does not wait for
-        # it: the judge then loads its own meanwhile.
-        self.launcher.preload_for(submission.source + " torch" * self.conditions.many)
+        # The judge is forked after these, to share the server's torch. A lone notebook without
+        # torch does not wait for it: the judge then loads its own meanwhile.
+        if self.conditions.many:
+            self.launcher.preload_for("import torch")
+        self.launcher.preload_for(submission.source)
         self._panel.warm_up()
         kind: TextKind = "stand_in" if self.corpus.stand_in else "course"
         running = self._start(submission, self.corpus.text, kind, digest(key, "main"))

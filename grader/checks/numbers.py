@@ -78,7 +78,7 @@ class Number(Check):
     def is_written_out(self, observation: Observation, view: View) -> bool:
         value = _value(observation)
         if not _is_fraction(value):
-            return observation.site.literal or (value == 0 and not _is_counted(observation, view))
+            return observation.site.literal or (value == 0 and self._is_stray(observation, view))
         if (
             observation.site.literal
             and "log" not in view.source_line(observation.site.cell, observation.site.line)
@@ -95,6 +95,16 @@ class Number(Check):
             observation.site.literal or _decimals(value)
         )
         return in_code and not copied
+
+    def _is_stray(self, zero: Observation, view: View) -> bool:
+        """Every notebook is full of zeros, such as a first id."""
+        site = zero.site
+        if self.expected(view.work) == 0:
+            return not (zero.shown or site.role == "bound")
+        # It can only be carried from a mistake, and must show that it was counted.
+        among_data = zero.path == "output" or (zero.shown and re.search(r"\[\d+\]", zero.path))
+        counted = COUNTING.search(view.source_line(site.cell, site.line))
+        return bool(among_data or not counted or site.role in ("inner", "passed"))
 
     def may_be_accused(self, observation: Observation, view: View) -> bool:
         value = _value(observation)
@@ -158,17 +168,6 @@ def _value(observation: Observation) -> float:
 
 def _is_fraction(value: float) -> bool:
     return math.isfinite(value) and not value.is_integer()
-
-
-def _is_counted(zero: Observation, view: View) -> bool:
-    """Every notebook is full of zeros, such as a first id. One that is a result was counted."""
-    site = zero.site
-    among_data = zero.path == "output" or (re.search(r"\[\d+\]", zero.path) and zero.shown)
-    return (
-        site.role not in ("inner", "passed")
-        and not among_data
-        and bool(COUNTING.search(view.source_line(site.cell, site.line)))
-    )
 
 
 def _is_one_of_many(observation: Observation, view: View) -> bool:

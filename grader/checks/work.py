@@ -80,7 +80,7 @@ class Work:
         values = memo.setdefault(call, {}).setdefault(tuple(used), {})
         values[versions] = used, value
         if large:
-            self._large.append(lambda: values.pop(versions))
+            self._large.append(lambda: values.pop(versions, None))
             if len(self._large) > LARGE_KEPT:
                 self._large.popleft()()
 
