@@ -25,7 +25,7 @@ MANY_LABELS = 200
 
 def preload(modules: list[str]) -> None:
     for name in modules:
-        with suppress(ImportError):  # the notebook's own import will report it
+        with suppress(Exception):  # whoever needs it will report it
             importlib.import_module(name)
     if "matplotlib.pyplot" in modules and (pyplot := sys.modules.get("matplotlib.pyplot")):
         pyplot.switch_backend("agg")  # which loads it

@@ -25,11 +25,13 @@ from grader.kernel.spec import RunFolder
 from grader.kernel.start import run_kernel
 
 LONGEST_REQUEST = 8192
+USED_BY_EVERY_KERNEL = ["pyseccomp", "tornado.platform.asyncio", "IPython.core.logger", "bdb"]
 
 
 def serve(scratch: Path) -> None:
     """Answer the JSON requests on standard input, a socket, until the grader closes it or dies."""
     pyprctl.set_child_subreaper(True)
+    preload(USED_BY_EVERY_KERNEL)
     grader = socket.socket(fileno=0)
     children: set[int] = set()
     try:

@@ -16,7 +16,7 @@ from ipykernel.ipkernel import IPythonKernel
 from ipykernel.kernelapp import IPKernelApp
 from ipykernel.zmqshell import ZMQDisplayPublisher, ZMQInteractiveShell
 from IPython.core.compilerop import CachingCompiler
-from traitlets import Type
+from traitlets import Float, Type
 from traitlets.config import Config
 
 from grader.kernel.probe import Probe, active_probe
@@ -55,6 +55,15 @@ class Shell(ZMQInteractiveShell):
     compiler_class = Type(CellNames)
     displayhook_class = Type(LastValue)
     display_pub_class = Type(Displays)
+
+    _last_transformed = (0, "", "")
+
+    def transform_cell(self, raw_cell: str) -> str:
+        """ipykernel and IPython each ask for this, one after the other."""
+        key = active_probe().cell, raw_cell
+        if self._last_transformed[:2] != key:
+            self._last_transformed = *key, super().transform_cell(raw_cell)
+        return self._last_transformed[2]
 
     def transform_ast(self, node: Any) -> Any:
         return active_probe().instrument(super().transform_ast(node))
@@ -96,12 +105,21 @@ class Shell(ZMQInteractiveShell):
 
 class Kernel(IPythonKernel):
     shell_class = Type(Shell)
+    _execute_sleep = Float(0)  # it waits for output, and none is sent
 
     def __init__(self, **options: Any) -> None:
         # It lists every module for the debugger, and so would copy 6 MB of the server's pages.
         without_modules = SimpleNamespace(**vars(sys) | {"modules": {}})
         with patch.object(ipykernel.ipkernel, "sys", without_modules):
             super().__init__(**options)
+
+    # The grader listens only for the end of a cell, and each message costs both sides.
+    def _publish_execute_input(self, *_: Any, **__: Any) -> None:
+        pass
+
+    def _publish_status(self, status: str, *args: Any, **kwargs: Any) -> None:
+        if status != "busy":
+            super()._publish_status(status, *args, **kwargs)
 
     async def do_execute(self, code: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
         assert self.shell
@@ -120,7 +138,7 @@ class App(IPKernelApp):
 
     init_connection_file = write_connection_file = log_connection_info = _skipped
     init_heartbeat = init_gui_pylab = init_extensions = init_code = _skipped
-    load_config_file = init_pdb = init_crash_handler = _skipped
+    parse_command_line = load_config_file = init_pdb = init_crash_handler = _skipped
 
     def init_iopub(self, context: Any) -> None:
         # As ipykernel's, less the TCP port on which it hears forked children.

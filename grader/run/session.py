@@ -24,7 +24,7 @@ from grader.run.watchdog import POLL_SECONDS, Watchdog
 
 STARTUP_SECONDS = 120
 INTERRUPT_SECONDS = 1.5
-LARGEST_MESSAGE = 16_000_000  # the kernel echoes each cell's source
+LARGEST_MESSAGE = 16_000_000  # a notebook can send what it likes
 PORTS = ("shell_port", "iopub_port", "stdin_port", "control_port", "hb_port")
 
 
