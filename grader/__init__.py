@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from grader.api import grade
 
 __all__ = ["__version__", "grade"]
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 
 def __getattr__(name: str) -> Any:
