@@ -63,9 +63,6 @@ class Cache:
         if self.folder:
             write_atomically(self.folder / f"{key}.json", judgement.model_dump_json())
 
-    def has_trace(self, key: str) -> bool:
-        return bool(self.folder and (self.folder / f"{key}.zip").is_file())
-
     def trace(self, key: str) -> Trace | None:
         try:
             with zipfile.ZipFile(BytesIO(self._read(f"{key}.zip"))) as archive:

@@ -99,11 +99,7 @@ def read_overrides(
                 line, f"If {written},{after} is one number, write it as {written}.{after}."
             )
         if extra and comment_at != len(sheet.header) - 1:
-            raise sheet.error(
-                line,
-                "This row has more cells than the header. Put quotes around a cell that holds "
-                f"'{sheet.delimiter}'.",
-            )
+            raise sheet.too_many_cells(line)
         most = sum(each.points for id_, each in rubric.checks.items() if check_id in (id_, TOTAL))
         # With a sign it was meant as a change, not as a score.
         points = None if written.startswith(("+", "-")) else read_number(written)

@@ -58,11 +58,7 @@ def read_people(path: Path) -> tuple[Sheet, list[Person]]:
     people = []
     for line, row in sheet.rows:
         if any(cell.strip() for cell in row[len(sheet.header) :]):
-            raise sheet.error(
-                line,
-                "This row has more cells than the header. Put quotes around a cell that holds "
-                f"'{sheet.delimiter}'.",
-            )
+            raise sheet.too_many_cells(line)
         ids = {column: row[at].strip() for column, at in columns.items() if row[at].strip()}
         for value in ids.values():
             if re.fullmatch(r"\d[.,]\d+E\+\d+", value, re.I):

@@ -27,6 +27,13 @@ class Sheet:
         folded = [fold(name) for name in self.header]
         return next((folded.index(name) for name in names if name in folded), None)
 
+    def too_many_cells(self, line: int) -> UsageError:
+        return self.error(
+            line,
+            "This row has more cells than the header. Put quotes around a cell that holds "
+            f"'{self.delimiter}'.",
+        )
+
     def error(self, line: int, problem: str) -> UsageError:
         return UsageError(f"{self.path}, line {line}: {problem}")
 

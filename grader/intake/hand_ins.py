@@ -17,7 +17,6 @@ from grader.intake.entries import (
     folder_entries,
     zip_entries,
 )
-from grader.intake.naming import DRAFT_WORDS as DRAFT_WORDS
 from grader.intake.naming import (
     GRADESCOPE_METADATA,
     Student,

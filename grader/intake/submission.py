@@ -20,7 +20,8 @@ from grader.intake.entries import (
     megabytes,
     zip_entries,
 )
-from grader.intake.hand_ins import DRAFT_WORDS, MAX_NESTING, HandIn
+from grader.intake.hand_ins import MAX_NESTING, HandIn
+from grader.intake.naming import DRAFT_WORDS
 from grader.intake.notebook import Notebook, is_export, read_notebook
 from grader.rubric import Limits, TextSource
 

@@ -60,7 +60,17 @@ class Launcher:
 
     def __enter__(self) -> Self:
         """Start the server at once, so that it loads Jupyter while the caller reads its files."""
-        self._open()
+        short = len(tempfile.gettempdir()) < LONGEST_SOCKET_FOLDER or os.name != "posix"
+        self._scratch = Path(
+            tempfile.mkdtemp(prefix="grader-", dir=None if short else "/tmp")
+        ).resolve()
+        self._scratch.chmod(0o711)
+        if can_fork():
+            self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            with theirs:
+                self._server = self._spawn(
+                    "--serve", self._scratch, log=self._scratch / "log", stdin=theirs.fileno()
+                )
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -68,7 +78,7 @@ class Launcher:
 
     def new_folder(self) -> RunFolder:
         with self._lock:
-            return RunFolder(self._open() / str(next(self._numbers)))
+            return RunFolder(self._folder() / str(next(self._numbers)))
 
     def preload_for(self, source: str) -> None:
         """Have the server import what this source needs. Returns at once."""
@@ -79,26 +89,18 @@ class Launcher:
         ]
         if wanted:
             with self._lock:
-                self._open()
+                self._refuse_if_closed()
                 self._preloaded.update(wanted)
                 if self._server:
                     self._send({"preload": wanted})
 
-    def _open(self) -> Path:
+    def _refuse_if_closed(self) -> None:
         if self.closed:
             raise GraderError("Grading was stopped.")
-        if not self._scratch:
-            short = len(tempfile.gettempdir()) < LONGEST_SOCKET_FOLDER or os.name != "posix"
-            self._scratch = Path(
-                tempfile.mkdtemp(prefix="grader-", dir=None if short else "/tmp")
-            ).resolve()
-            self._scratch.chmod(0o711)
-            if can_fork():
-                self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-                with theirs:
-                    self._server = self._spawn(
-                        "--serve", self._scratch, log=self._scratch / "log", stdin=theirs.fileno()
-                    )
+
+    def _folder(self) -> Path:
+        self._refuse_if_closed()
+        assert self._scratch, "a launcher is used in a with statement"
         return self._scratch
 
     def start(self, folder: RunFolder) -> int:
@@ -112,7 +114,7 @@ class Launcher:
     def start_worker(self, module: str, descriptor: int) -> None:
         """Have the server fork `module.serve(descriptor)`, which runs outside the sandbox."""
         with self._lock:
-            self._open()
+            self._refuse_if_closed()
             self._send({"worker": module}, descriptor)
 
     def end(self, pid: int) -> int:
@@ -153,7 +155,7 @@ class Launcher:
                 return int(self._requests.recv(64))
             except (OSError, ValueError):
                 raise GraderError(
-                    f"The kernel server has stopped. {last_words(self._open() / 'log')}"
+                    f"The kernel server has stopped. {last_words(self._folder() / 'log')}"
                 ) from None
 
     def _spawn(self, *arguments: str | Path, log: Path, stdin: int) -> subprocess.Popen[bytes]:
@@ -161,7 +163,7 @@ class Launcher:
         package_parent = str(Path(__file__).parents[2])
         environment.update(
             dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
-            **dict.fromkeys(("HOME", "USERPROFILE", "IPYTHONDIR", "TEMP"), str(self._open())),
+            **dict.fromkeys(("HOME", "USERPROFILE", "IPYTHONDIR", "TEMP"), str(self._folder())),
             PATH=os.defpath if os.name == "posix" else os.environ["PATH"],
             PYTHONPATH=os.environ.get("PYTHONPATH", "")
             if package_parent in site.getsitepackages()
@@ -182,7 +184,7 @@ class Launcher:
                 stdout=subprocess.DEVNULL,
                 stderr=errors,
                 env=environment,
-                cwd=self._open(),
+                cwd=self._folder(),
                 start_new_session=True,  # it must survive a Ctrl-C, to clean up after it
             )
 
