@@ -9,8 +9,8 @@ from dataclasses import fields
 from functools import cache
 from typing import Any
 
-from grader.kernel.probe import Probe
-from grader.kernel.rewrite import PROBE
+from grader.kernel.probe.recorder import Probe
+from grader.kernel.probe.rewrite import PROBE
 from grader.kernel.spec import RunSpec
 
 REPEATS = 9

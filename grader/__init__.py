@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from grader.api import grade
+    from grader.commands.api import grade
 
 __all__ = ["__version__", "grade"]
 __version__ = "0.1.1"
@@ -12,7 +12,7 @@ __version__ = "0.1.1"
 def __getattr__(name: str) -> Any:
     # Lazy, because the process that forks students' kernels imports this package too.
     if name == "grade":
-        from grader.api import grade
+        from grader.commands.api import grade
 
         return grade
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

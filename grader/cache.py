@@ -13,8 +13,8 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from grader.files import write_atomically
-from grader.judge.findings import Judgement
-from grader.run.trace import Incident, Trace
+from grader.records.findings import Judgement
+from grader.records.trace import Incident, Trace
 
 TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"  # the standard mark of a cache folder
 
@@ -30,10 +30,12 @@ def package_folders() -> list[Path]:
 
 
 @cache
-def grader_fingerprint() -> str:
-    """Changes with the grader's code, with Python, and with any installed package."""
+def grader_fingerprint(*parts: str) -> str:
+    """Changes with these folders of the grader, or all of it, with Python, and with any package."""
+    engine, reference, *_ = package_folders()
+    folders = [engine / part for part in parts] or [engine, reference]
     code = hashlib.sha256()
-    for path in sorted({path for folder in package_folders()[:2] for path in folder.rglob("*.py")}):
+    for path in sorted({path for folder in folders for path in folder.rglob("*.py")}):
         code.update(path.read_bytes())
     installed = {
         name

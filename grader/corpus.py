@@ -10,7 +10,7 @@ from pathlib import Path
 from grader.errors import GraderError, UsageError
 from grader.files import write_atomically
 from grader.machine import cache_folder
-from grader.rubric import TextSource
+from grader.rubric.schema import TextSource
 
 MAX_BYTES = 50_000_000
 MIN_CHARACTERS = 1000

@@ -5,18 +5,10 @@ import re
 import threading
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
-
 # Control characters, lone surrogates, and the marks that reorder text or that XML forbids.
 UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]"
 )
-
-
-class Record(BaseModel):
-    """A frozen, validated value that passes between stages."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 def decode(data: bytes) -> str:

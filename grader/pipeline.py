@@ -1,87 +1,108 @@
-"""One way through: hand-in -> submission -> evidence -> findings -> result."""
+"""The one way from a hand-in to its result. `Pipeline.grade` shows every stage in order."""
 
 import logging
 from collections.abc import Iterable
+from concurrent.futures import wait
 from pathlib import Path
 
-from grader import __version__
+from grader.cache import Cache, digest, grader_fingerprint
 from grader.corpus import Corpus, find_corpus
 from grader.errors import GraderError, RubricError
-from grader.examiner import Examiner
-from grader.files import one_line
 from grader.intake.entries import Unreadable
 from grader.intake.hand_ins import HandIn
 from grader.intake.submission import Submission, open_submission
-from grader.result import Problem, Result
-from grader.rubric import Rubric
-from grader.scoring import describe_problems, score_checks, total
-from grader.wording import fill
+from grader.kernel.spec import Isolation, TextKind
+from grader.records.findings import Judgement
+from grader.records.result import Result
+from grader.records.trace import Trace
+from grader.report.scoring import blank_result, refused, scored
+from grader.rubric.schema import Rubric
+from grader.run.judges import JudgePool
+from grader.run.launcher import Launcher
+from grader.run.runs import Order, Runs
+
+SHORT_TWIN_SHARE = 0.2  # of the time limits; the text is far shorter than that
 
 log = logging.getLogger("grader")
 
 
-def grade_hand_in(hand_in: HandIn, examiner: Examiner) -> Result:
-    """Always a result, unless the rubric is at fault. Without a grade, its score is null."""
-    rubric, corpus = examiner.rubric, examiner.corpus
-    ungraded = Result(
-        submission=hand_in.id,
-        score=None,
-        max_score=rubric.max_score,
-        title=rubric.title,
-        file=one_line(Path(hand_in.label).name),
-        students=tuple(
-            each.model_copy(
-                update={"name": one_line(each.name), "ids": tuple(map(one_line, each.ids))}
-            )
-            for each in hand_in.students
-        ),
-        late=hand_in.late,
-        text_sha256=corpus.sha256,
-        stand_in=corpus.stand_in,
-        grader_version=__version__,
-    )
-    try:
-        submission = open_submission(hand_in, rubric.text, rubric.limits)
-        judgement = examiner.examine(submission)
-        checks = score_checks(judgement, submission.notebook, rubric)
-        problems = describe_problems(judgement, submission.notebook, rubric)
-    except Unreadable as refusal:
-        problem = Problem(
-            kind="unreadable",
-            message=one_line(fill(rubric.messages[refusal.message], facts=refusal.facts)),
+class Pipeline:
+    """Shared by all threads. A regrade from the cache never starts a kernel or imports torch."""
+
+    def __init__(
+        self,
+        rubric: Rubric,
+        corpus: Corpus,
+        launcher: Launcher,
+        isolation: Isolation,
+        *,
+        cache: Path | None = None,
+        private: Iterable[Path] = (),
+        jobs: int = 1,
+        many: bool = False,
+        deadline: float | None = None,
+    ) -> None:
+        self.rubric, self.corpus, self.launcher, self.many = rubric, corpus, launcher, many
+        self.cache = Cache(cache)
+        self.runs = Runs(rubric, launcher, isolation, self.cache, tuple(private), jobs, deadline)
+        self.judges = JudgePool(rubric, corpus.text, launcher, jobs)
+        symbols = len(set(corpus.text))
+        # The sizes of table worth recording: wide enough to give nothing away.
+        self._probe = {"sides": [max(2, symbols // 3), 2 * symbols + 9]}
+        self._key = digest(
+            self.runs.key,
+            grader_fingerprint(),
+            rubric.own_reference or rubric.reference,
+            corpus.sha256,
+            (rubric.tolerances, rubric.own_tolerances),
+            (sorted(rubric.checks), sorted(rubric.diagnoses)),
         )
-    except RubricError:
-        raise
-    except Exception as fault:
-        if examiner.launcher.closed:
-            raise
-        log.error(
-            "The grader failed on %a", hand_in.id, exc_info=not isinstance(fault, GraderError)
-        )
-        problem = Problem(
-            kind="grader",
-            message=one_line(
-                fill(
-                    rubric.messages["grader_fault"],
-                    facts={"detail": f"{type(fault).__name__}: {fault}"[-600:]},
-                )
-            ),
-        )
-    else:
-        notes = _notes(hand_in, submission, rubric, corpus)
-        return ungraded.model_copy(
-            update={
-                "score": total(checks),
-                "checks": checks,
-                "problems": problems,
-                "file": submission.file,
-                "other_notebooks": submission.choice.others if submission.choice else (),
-                "notes": notes,
-            }
-        )
-    return ungraded.model_copy(
-        update={"problems": (problem,), "notes": _notes(hand_in, None, rubric, corpus)}
-    )
+
+    def grade(self, hand_in: HandIn) -> Result:
+        """Always a result, unless the rubric is at fault. Without a grade, its score is null."""
+        blank = blank_result(hand_in, self.rubric, self.corpus)
+        try:
+            submission = open_submission(hand_in, self.rubric.text, self.rubric.limits)
+            key = digest(self._key, submission.sha256)
+            if not (judgement := self.cache.judgement(key)):
+                judgement = self._run_and_judge(submission)
+                self.cache.keep_judgement(key, judgement)
+            return scored(blank, submission, judgement, self.rubric)
+        except Unreadable as refusal:
+            return refused(blank, "unreadable", refusal.message, refusal.facts, self.rubric)
+        except Exception as fault:
+            if isinstance(fault, RubricError) or self.launcher.closed:
+                raise
+            unforeseen = not isinstance(fault, GraderError)
+            log.error("The grader failed on %a", hand_in.id, exc_info=unforeseen)
+            facts = {"detail": f"{type(fault).__name__}: {fault}"[-600:]}
+            return refused(blank, "grader", "grader_fault", facts, self.rubric)
+
+    def _run_and_judge(self, submission: Submission) -> Judgement:
+        # The judge is forked after these, to share the server's torch. A lone notebook without
+        # torch does not wait for it: the judge then loads its own meanwhile.
+        if self.many:
+            self.launcher.preload_for("import torch")
+        self.launcher.preload_for(submission.source)
+        self.judges.warm_up()
+        kind: TextKind = "stand_in" if self.corpus.stand_in else "course"
+        running = self.runs.start(submission, Order(self.corpus.text, kind, probe=self._probe))
+
+        def twin(full: bool) -> tuple[str, Trace]:
+            # Seeded by the submission: it cannot be prepared for, and a regrade repeats.
+            text = self.judges.twin_text(submission.sha256, full)
+            order = Order(text, "twin", 1 if full else SHORT_TWIN_SHARE, self._probe)
+            return text, self.runs.start(submission, order).result()
+
+        try:
+            twins = [twin(full=False)]
+        finally:
+            wait([running])  # so that no run outlives its submission
+        main, cells = running.result(), submission.notebook.cells
+        findings, undecided = self.judges.assess(cells, main, twins)
+        if undecided:
+            findings, _ = self.judges.assess(cells, main, [*twins, twin(full=True)])
+        return Judgement(findings=tuple(findings), incidents=main.incidents)
 
 
 def corpus_for(rubric: Rubric, given: Path | None, inputs: Iterable[Path]) -> Corpus:
@@ -94,22 +115,3 @@ def corpus_for(rubric: Rubric, given: Path | None, inputs: Iterable[Path]) -> Co
 
     folders = dict.fromkeys(path if path.is_dir() else path.parent for path in inputs)
     return find_corpus(rubric.text, given, folders, build_stand_in)
-
-
-def _notes(
-    hand_in: HandIn, submission: Submission | None, rubric: Rubric, corpus: Corpus
-) -> tuple[str, ...]:
-    say, notes = rubric.messages, []
-    if submission and (choice := submission.choice):
-        facts = {
-            "file": submission.file,
-            "reason": say[choice.reason],
-            "others": ", ".join(choice.others),
-        }
-        notes.append(fill(say["chosen"], facts=facts))
-    if hand_in.superseded:
-        names = (label.replace("\\", "/").rpartition("/")[2] for label in hand_in.superseded)
-        notes.append(fill(say["superseded"], facts={"others": ", ".join(names)}))
-    if submission and corpus.stand_in:
-        notes.append(fill(say["stand_in"], facts={}))
-    return tuple(map(one_line, notes))

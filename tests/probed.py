@@ -5,8 +5,8 @@ import builtins
 import os
 from dataclasses import fields
 
-from grader.kernel.probe import Probe
-from grader.kernel.rewrite import PROBE
+from grader.kernel.probe.recorder import Probe
+from grader.kernel.probe.rewrite import PROBE
 from grader.kernel.spec import RunSpec
 
 SPEC = {
@@ -14,8 +14,7 @@ SPEC = {
     "cells": [1],
     "stop_before": {},
     "text_kind": "course",
-    "min_side": 3,
-    "max_side": 9,
+    "probe": {"sides": [3, 10]},
     "output": 10_000,
 }
 

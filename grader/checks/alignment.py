@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from grader.checks.symbols import Labels, is_special, namings
 from grader.checks.view import View
-from grader.run.evidence import Grid, Symbols
+from grader.records.evidence import Grid, Symbols
 
 Array = NDArray[np.float64]
 Order = dict[int, str]  # the student's token for each id

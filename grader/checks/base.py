@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 from grader.checks.view import View
 from grader.checks.work import Own, Swaps, Work
-from grader.judge.findings import Figure
-from grader.rubric import Tolerances
-from grader.run.evidence import Observation
+from grader.records.evidence import Observation
+from grader.records.findings import Figure
+from grader.rubric.schema import Tolerances
 
 Facts = dict[str, str]
 

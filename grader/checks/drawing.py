@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from grader.judge.findings import Figure
+from grader.records.findings import Figure
 
 STAND_INS = {
     " ": "\N{OPEN BOX}",

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from grader.checks.base import Check, Facts, Mistake, show_number
 from grader.checks.view import View
 from grader.checks.work import Swaps, Work
-from grader.rubric import Tolerances
-from grader.run.evidence import Observation, Site
+from grader.records.evidence import Observation, Site
+from grader.rubric.schema import Tolerances
 
 DECIMALS = range(2, 8)
 FLOAT32 = 1.2e-7

@@ -10,8 +10,8 @@ from typing import ClassVar
 from grader.checks.base import Check, Facts, Mistake
 from grader.checks.view import View
 from grader.checks.work import Swaps, Work
-from grader.rubric import Tolerances
-from grader.run.evidence import Coding, Observation, Sequence, String, Symbols
+from grader.records.evidence import Coding, Observation, Sequence, String, Symbols
+from grader.rubric.schema import Tolerances
 
 Labels = tuple[str, ...]
 SHORTEST_TEXT = 1000

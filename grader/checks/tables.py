@@ -12,9 +12,9 @@ from grader.checks.drawing import draw_table
 from grader.checks.symbols import Labels
 from grader.checks.view import View
 from grader.checks.work import Swaps, Work
-from grader.judge.findings import Figure
-from grader.rubric import Tolerances
-from grader.run.evidence import Grid, Observation
+from grader.records.evidence import Grid, Observation
+from grader.records.findings import Figure
+from grader.rubric.schema import Tolerances
 
 Expected = tuple[Labels, Array]
 FEWEST_ENTRIES = 0.1  # the share of cells that a keyed table must fill

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from grader.checks.work import Work
-from grader.judge.findings import source_line
-from grader.rubric import Tolerances
-from grader.run.evidence import Evidence, Observation, String
+from grader.records.evidence import Evidence, Observation, String
+from grader.records.findings import source_line
+from grader.rubric.schema import Tolerances
 
 T = TypeVar("T")
 

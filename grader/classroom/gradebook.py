@@ -10,7 +10,7 @@ from grader.errors import UsageError
 from grader.files import write_atomically
 from grader.intake.hand_ins import HandIn
 from grader.report.view import points
-from grader.rubric import Rubric
+from grader.rubric.schema import Rubric
 
 # How Canvas, Blackboard, Brightspace and Moodle head an assignment's column.
 ASSIGNMENT = re.compile(

@@ -9,9 +9,9 @@ from grader.classroom.spreadsheet import fold, read_number, read_sheet
 from grader.errors import UsageError, did_you_mean
 from grader.files import one_line, write_atomically
 from grader.intake.hand_ins import HandIn
-from grader.result import Adjustment, Result
-from grader.rubric import Rubric
-from grader.scoring import total
+from grader.records.result import Adjustment, Result
+from grader.report.scoring import total
+from grader.rubric.schema import Rubric
 
 TOTAL = "total"
 COLUMNS = ("student", "check", "points")

@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 from grader.classroom.roster import Person
 from grader.files import one_line
 from grader.intake.hand_ins import HandIn
-from grader.intake.naming import Student
-from grader.judge.findings import HARD_CODED
-from grader.result import Result
-from grader.rubric import Rubric
+from grader.records.findings import HARD_CODED
+from grader.records.result import Result, Student
+from grader.rubric.schema import Rubric
 
 BANDS = 10
 ATTENTION = {

@@ -7,9 +7,9 @@ from grader.classroom.spreadsheet import safe_csv
 from grader.files import one_line
 from grader.intake.entries import Entry
 from grader.intake.hand_ins import HandIn, Intake
-from grader.intake.naming import Student
+from grader.records.result import Student
 from grader.report.view import points
-from grader.rubric import Rubric
+from grader.rubric.schema import Rubric
 
 
 def grades_csv(overview: Overview, rubric: Rubric) -> str:

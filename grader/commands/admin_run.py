@@ -6,23 +6,24 @@ import tempfile
 from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
+from textwrap import indent
 
-from grader.api import grade
 from grader.checks import Work
+from grader.commands.api import grade
 from grader.commands.console import say
 from grader.corpus import fetch_corpus
 from grader.errors import UsageError
-from grader.expected import as_yaml, changes, checkpoints, compute_expected, read_expected
 from grader.files import decode, write_atomically
+from grader.judge.expected import as_yaml, changes, checkpoints, compute_expected, read_expected
 from grader.judge.loading import load_assignment
+from grader.judge.soundness import weaknesses
 from grader.pipeline import corpus_for
 from grader.platforms.bundle import build_bundle
+from grader.records.result import Result
 from grader.report.pages import Pages
 from grader.report.view import points
-from grader.result import Result
-from grader.rubric import Rubric
-from grader.rubric_file import BUILT_IN, load_rubric, rubric_schema, standalone_yaml
-from grader.soundness import weaknesses
+from grader.rubric.loading import BUILT_IN, load_rubric, rubric_schema, standalone_yaml
+from grader.rubric.schema import Rubric
 
 
 def fetch(options: Namespace) -> None:
@@ -39,6 +40,11 @@ def init(options: Namespace) -> None:
         if alone
         else standalone_yaml(rubric).encode()
     }
+    if rubric.path.parent == BUILT_IN and alone:
+        sentences = "\n".join(
+            path.read_text("utf-8") for path in sorted(BUILT_IN.glob("*.messages.yaml"))
+        )
+        copies[folder / "rubric.yaml"] += f"\nmessages:\n{indent(sentences, '  ')}".encode()
     if own:
         copies[folder / own.name] = own.read_bytes()
     copies |= {

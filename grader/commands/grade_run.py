@@ -9,7 +9,6 @@ from typing import TypeVar
 from tqdm import tqdm
 
 from grader import machine
-from grader.cache import Cache
 from grader.classroom import overrides as overriding
 from grader.classroom.gradebook import read_gradebook
 from grader.classroom.overview import Row, row_of, survey
@@ -17,15 +16,14 @@ from grader.classroom.roster import match, read_people
 from grader.classroom.tables import grades_csv, inputs_csv
 from grader.commands.console import say
 from grader.errors import UsageError
-from grader.examiner import Conditions, Examiner
 from grader.files import write_atomically
 from grader.intake.hand_ins import HandIn, collect
-from grader.pipeline import corpus_for, grade_hand_in
+from grader.pipeline import Pipeline, corpus_for
 from grader.platforms import ci
+from grader.records.result import Result
 from grader.report.pages import Pages
 from grader.report.view import outline
-from grader.result import Result
-from grader.rubric_file import load_rubric
+from grader.rubric.loading import load_rubric
 from grader.run.isolation import choose_isolation
 from grader.run.launcher import Launcher
 
@@ -68,16 +66,21 @@ def grade_all(options: Namespace, launcher: Launcher) -> int:
         overriding.remember(options.overrides, out)
 
     jobs = options.jobs or machine.default_jobs(rubric.limits.memory)
-    private = (out.resolve(), *(path.resolve() for path in options.paths[:100]))
-    conditions = Conditions(isolation, private, jobs, many=not single)
     pages, suites = Pages(rubric), []
     only: list[Result] = []
-    examiner = Examiner(rubric, corpus, conditions, Cache(out / ".cache"), launcher)
+    pipeline = Pipeline(
+        rubric,
+        corpus,
+        launcher,
+        isolation,
+        cache=out / ".cache",
+        private=(out, *options.paths[:100]),
+        jobs=jobs,
+        many=not single,
+    )
 
     def grade_one(hand_in: HandIn) -> Row:
-        result = overriding.apply_overrides(
-            grade_hand_in(hand_in, examiner), overrides.get(hand_in.id, {})
-        )
+        result = overriding.apply_overrides(pipeline.grade(hand_in), overrides.get(hand_in.id, {}))
         pages.write(result, out)
         if options.junit:
             suites.append(ci.junit_suite(result, pages))

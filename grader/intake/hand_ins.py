@@ -19,13 +19,13 @@ from grader.intake.entries import (
 )
 from grader.intake.naming import (
     GRADESCOPE_METADATA,
-    Student,
     Upload,
     personal_parts,
     read_names,
     without_version,
 )
 from grader.intake.notebook import is_export
+from grader.records.result import Student
 
 RESERVED_IDS = ("index.html", "grades.csv", "inputs.csv", "gradebook.csv", "overrides.csv")
 MAX_NESTING = 4

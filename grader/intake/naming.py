@@ -9,8 +9,9 @@ from typing import Any
 
 import yaml
 
-from grader.files import Record, decode
+from grader.files import decode
 from grader.intake.entries import NOTEBOOK_SUFFIX
+from grader.records.result import Student
 
 DRAFT_WORDS = "draft|old|copy|untitled|scratch|template|backup|starter|tmp|temp|wip"
 VERSION_WORDS = "final|fixed|new|revised|updated|corrected|resubmission|resubmit|version|v"
@@ -37,11 +38,6 @@ BRIGHTSPACE = re.compile(
 )
 GRADESCOPE_METADATA = "submission_metadata.yml"
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-
-
-class Student(Record):
-    name: str
-    ids: tuple[str, ...] = ()  # as the platform knows them: user id, username, email
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from grader.intake.entries import (
 from grader.intake.hand_ins import MAX_NESTING, HandIn
 from grader.intake.naming import DRAFT_WORDS
 from grader.intake.notebook import Notebook, is_export, read_notebook
-from grader.rubric import Limits, TextSource
+from grader.rubric.schema import Limits, TextSource
 
 MAX_FILES = 5000
 MAX_CANDIDATES = 30

@@ -7,7 +7,7 @@ every hint of an innocent purpose, a comment included, counts in the student's f
 import re
 
 from grader.checks import Check, View
-from grader.run.evidence import Observation
+from grader.records.evidence import Observation
 
 TARGET_WORDS = re.compile(
     r"expect|\bexp\b(?!\()|target|check ?point|ckpt|should|goal|publish|\brefs?\b|referenc|want|"

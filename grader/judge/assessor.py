@@ -4,12 +4,12 @@ import gc
 import random
 
 from grader.checks import View, Work
-from grader.judge.findings import Finding
 from grader.judge.loading import load_assignment
 from grader.judge.walk import judge
-from grader.rubric import Rubric
-from grader.run.evidence import read_evidence
-from grader.run.trace import Trace
+from grader.records.evidence import read_evidence
+from grader.records.findings import Finding
+from grader.records.trace import Trace
+from grader.rubric.schema import Rubric
 
 
 class Assessor:

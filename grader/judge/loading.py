@@ -9,8 +9,8 @@ from difflib import get_close_matches
 
 from grader.checks import Assignment
 from grader.errors import did_you_mean
-from grader.judge.findings import HARD_CODED
-from grader.rubric import Rubric
+from grader.records.findings import HARD_CODED
+from grader.rubric.schema import Rubric
 
 BUILT_IN = "grader.reference"
 
@@ -52,15 +52,14 @@ def _import(rubric: Rubric) -> Assignment:
                 key, f"It failed to load.\n{''.join(traceback.format_exception(error)[-3:])}"
             ) from None
     else:
-        names = [
-            each.name for each in pkgutil.iter_modules(importlib.import_module(BUILT_IN).__path__)
-        ]
+        folders = pkgutil.iter_modules(importlib.import_module(BUILT_IN).__path__)
+        names = [each.name for each in folders if each.name != "common"]
         if rubric.reference not in names:
             raise rubric.error(
                 key,
                 f"Name a built-in reference or a .py file.{did_you_mean(rubric.reference, names)}",
             )
-        module = importlib.import_module(f"{BUILT_IN}.{rubric.reference}")
+        module = importlib.import_module(f"{BUILT_IN}.{rubric.reference}.checks")
     assignment = getattr(module, "ASSIGNMENT", None)
     if not isinstance(assignment, Assignment):
         raise rubric.error(key, "The module must define ASSIGNMENT = Assignment(...).")

@@ -9,7 +9,7 @@ from typing import Any
 
 from grader.checks import Check, Mistake, Number, Table
 from grader.judge.sightings import Origin, Search, Sighting, World
-from grader.run.evidence import Observation, Symbols
+from grader.records.evidence import Observation, Symbols
 
 MAX_COMBINED = 4
 CLEARLY = 0.1

@@ -9,7 +9,7 @@ from itertools import combinations, product
 from typing import Any
 
 from grader.checks import Assignment, Check, Mistake, View, Work
-from grader.run.evidence import Observation
+from grader.records.evidence import Observation
 
 World = tuple[Mistake, ...]  # the mistakes that a value is computed with
 # What mistakes that cannot be made together raise, such as tables over two alphabets.

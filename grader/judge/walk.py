@@ -6,10 +6,10 @@ import numpy as np
 
 from grader.checks import Assignment, Check, View
 from grader.judge.accusation import typed_result
-from grader.judge.findings import HARD_CODED, Finding, Status
 from grader.judge.rivals import Ledger, Rival, Standing
 from grader.judge.sightings import Origin, Search, Sighting, World
-from grader.run.evidence import Observation
+from grader.records.evidence import Observation
+from grader.records.findings import HARD_CODED, Finding, Status
 
 CLEAR_SUPPORT = 4  # more than a loss and its two units, which a slightly wrong table also gives
 

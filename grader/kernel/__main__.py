@@ -4,7 +4,7 @@ import gc
 import sys
 from pathlib import Path
 
-from grader.kernel.surroundings import intercept_files
+from grader.kernel.hosts.paths import intercept_files
 
 
 def main() -> None:
@@ -12,12 +12,12 @@ def main() -> None:
     intercept_files()
     # The debugger and the completer, which nobody can use here, take a tenth of a second to load.
     sys.modules.update(dict.fromkeys(("debugpy", "jedi")))  # type: ignore[arg-type]
-    from grader.kernel.shell import warm_shell
-    from grader.kernel.start import run_kernel
+    from grader.kernel.process.shell import warm_shell
+    from grader.kernel.process.start import run_kernel
 
     warm_shell()
     if sys.argv[1] == "--serve":
-        from grader.kernel.server import serve
+        from grader.kernel.process.server import serve
 
         serve(Path(sys.argv[2]))
     else:

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 TextKind = Literal["course", "stand_in", "twin"]
 # "user" is an unprivileged user without Landlock: it hides only what is in closed folders.
@@ -53,8 +53,7 @@ class RunSpec:
     text_kind: TextKind
     text_name: str
     text_aliases: list[str]
-    min_side: int
-    max_side: int
+    probe: dict[str, Any]  # what the probe is asked to do
     isolation: Isolation
     hidden: list[str]
     memory: int

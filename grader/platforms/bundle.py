@@ -15,8 +15,8 @@ from packaging.utils import canonicalize_name
 from grader.cache import package_folders
 from grader.corpus import Corpus
 from grader.platforms.gradescope import SETTINGS, unfinished
-from grader.rubric import Rubric
-from grader.rubric_file import standalone_yaml
+from grader.rubric.loading import standalone_yaml
+from grader.rubric.schema import Rubric
 
 DISTRIBUTION = "notebook-grader"
 HERE = Path(__file__).parent
@@ -100,6 +100,6 @@ def _package() -> Iterator[tuple[str, bytes]]:
         (engine, "lib/grader"),
         *((part, f"lib/grader/{part.name}") for part in parts),
     ):
-        for path in (folder.rglob if folder is engine else folder.glob)("*"):
+        for path in (folder.glob if folder.name == "fixtures" else folder.rglob)("*"):
             if path.is_file() and "__pycache__" not in path.parts and path.suffix not in UNNEEDED:
                 yield f"{prefix}/{path.relative_to(folder).as_posix()}", path.read_bytes()

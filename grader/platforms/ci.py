@@ -4,9 +4,9 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from grader.files import printable
+from grader.records.result import Result
 from grader.report.pages import Pages
 from grader.report.view import points
-from grader.result import Result
 
 SUMMARY_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB
 

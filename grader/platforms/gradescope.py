@@ -4,11 +4,11 @@ import math
 from datetime import datetime, timedelta
 from typing import Any
 
+from grader.records.result import Adjustment, CheckResult, Result
 from grader.report.pages import Pages
 from grader.report.view import outline
-from grader.result import Adjustment, CheckResult, Result
-from grader.rubric import Rubric
-from grader.wording import fill
+from grader.rubric.schema import Rubric
+from grader.rubric.wording import fill
 
 SETTINGS = "settings.json"
 # The platform is said to cut output at 100,000 characters. All of ours together stays below that.

@@ -8,20 +8,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader import machine
-from grader.cache import Cache
 from grader.commands.console import run_command
 from grader.errors import GraderError
-from grader.examiner import Conditions, Examiner
 from grader.files import write_atomically
 from grader.intake.entries import Entry, folder_entries
 from grader.intake.hand_ins import HandIn
 from grader.kernel.spec import Isolation
-from grader.pipeline import corpus_for, grade_hand_in
+from grader.pipeline import Pipeline, corpus_for
 from grader.platforms.gradescope import SETTINGS, to_results, with_late_penalty
+from grader.records.result import Result
 from grader.report.pages import Pages
-from grader.result import Result
-from grader.rubric import Rubric
-from grader.rubric_file import load_rubric
+from grader.rubric.loading import load_rubric
+from grader.rubric.schema import Rubric
 from grader.run.isolation import why_no_sandbox
 from grader.run.launcher import Launcher
 
@@ -69,10 +67,10 @@ def _grade(source: Path, hand_in: HandIn, private: Path) -> tuple[Rubric, Result
     )
     corpus = corpus_for(rubric, source / "assignment" / "text", [])
     with Launcher() as launcher:
-        conditions = Conditions(_isolation(), (private,), deadline=deadline)
-        return rubric, grade_hand_in(
-            hand_in, Examiner(rubric, corpus, conditions, Cache(None), launcher)
+        pipeline = Pipeline(
+            rubric, corpus, launcher, _isolation(), private=(private,), deadline=deadline
         )
+        return rubric, pipeline.grade(hand_in)
 
 
 def _isolation() -> Isolation:

@@ -11,9 +11,9 @@ from markupsafe import escape
 
 from grader.errors import RubricError
 from grader.files import write_atomically
+from grader.records.result import Result
 from grader.report.view import MARKS, outline, points
-from grader.result import Result
-from grader.rubric import Rubric
+from grader.rubric.schema import Rubric
 
 BUILT_IN = Path(str(files("grader.templates")))
 WIDTH = 88

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from grader.result import CheckResult, Comparison, Problem, Result
+from grader.records.result import CheckResult, Comparison, Problem, Result
 
 MARKS = {
     "pass": "\N{CHECK MARK}",

@@ -17,7 +17,7 @@ from typing import Any, Self
 import psutil
 
 from grader.errors import GraderError
-from grader.kernel.cleanup import remove_tree
+from grader.kernel.process.cleanup import remove_tree
 from grader.kernel.spec import RunFolder
 from grader.machine import cache_folder
 from grader.run.isolation import can_fork

@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 
 from grader.intake.entries import megabytes
 from grader.intake.submission import Submission
-from grader.kernel.cleanup import remove_tree
-from grader.kernel.spec import RunFolder, RunSpec, TextKind
-from grader.rubric import TextSource
-from grader.run.launcher import Launcher
+from grader.kernel.process.cleanup import remove_tree
+from grader.kernel.spec import RunFolder, RunSpec
+from grader.records.trace import Incident, Limit, Trace, errors_in, last_line_started
+from grader.rubric.schema import Limits, TextSource
+from grader.run.runs import Order, Runs
 from grader.run.session import Session, new_connection
-from grader.run.setting import Setting
-from grader.run.trace import Breach, Incident, Trace, errors_in, last_line_started
 
 MAX_KERNELS = 12
 REPLAY_SHARE = 3  # all replays together may take this many times the overall time limit
@@ -32,23 +31,21 @@ class _Progress:
     incidents: list[Incident] = field(default_factory=list)
 
 
-def run_notebook(
-    submission: Submission, text: str, kind: TextKind, setting: Setting, launcher: Launcher
-) -> Trace:
+def run_notebook(submission: Submission, order: Order, runs: Runs) -> Trace:
     """When a kernel is lost, a new one replays the cells without the statement that was fatal."""
     cells = {
         number: source
-        for number, source in enumerate(submission.notebook.cells, 1)
+        for number, source in enumerate(order.cells or submission.notebook.cells, 1)
         if source.strip()
     }
     progress = _Progress()
     while progress.next_cell <= max(cells, default=0) and len(progress.streams) < MAX_KERNELS:
-        folder = launcher.new_folder()
+        folder = runs.launcher.new_folder()
         try:
-            _furnish(folder, submission, text.encode(), setting.source)
-            spec = _spec(folder, list(cells), progress, kind, setting)
+            _furnish(folder, submission, order.text.encode(), runs.rubric.text)
+            spec = _spec(folder, list(cells), progress, order, runs)
             spec.write(folder.spec)
-            asyncio.run(_attempt(launcher, folder, spec, cells, setting, progress))
+            asyncio.run(_attempt(runs, folder, spec, cells, runs.limits(order), progress))
         finally:
             remove_tree(folder.root)
     if progress.next_cell <= max(cells, default=0):
@@ -57,29 +54,28 @@ def run_notebook(
 
 
 async def _attempt(
-    launcher: Launcher,
+    runs: Runs,
     folder: RunFolder,
     spec: RunSpec,
     cells: dict[int, str],
-    setting: Setting,
+    limits: Limits,
     progress: _Progress,
 ) -> None:
-    limits = setting.limits
     first_new, stream = progress.next_cell, bytearray()
-    session = Session(launcher, folder, spec.connection, list(cells.values()), limits)
+    session = Session(runs.launcher, folder, spec.connection, list(cells.values()), limits)
     fatal: Incident | None = None
     try:
-        await session.connect(setting.wall_clock)
+        await session.connect(bool(runs.deadline))
         with folder.evidence.open("rb") as evidence:
             for index, number in enumerate(cells):
                 replayed, started = number < first_new, session.watchdog.seconds
-                free = replayed and not setting.wall_clock  # a platform's deadline excuses nothing
+                free = replayed and not runs.deadline  # a platform's deadline excuses nothing
                 left = (
                     REPLAY_SHARE * limits.timeout - progress.replay_seconds
                     if free
                     else limits.timeout - progress.seconds
                 )
-                breach: Breach | None = "timeout"
+                breach: Limit | None = "timeout"
                 if left > 0:
                     breach = await session.run_cell(index, min(limits.cell_timeout, left))
                 # However brief the cell was: the next one must not be blamed for what it left.
@@ -121,7 +117,7 @@ async def _attempt(
     progress.streams.append((first_new, bytes(stream)))
 
 
-def _incident(cell: int, breach: Breach | None, written: bytes, file_size: int) -> Incident | None:
+def _incident(cell: int, breach: Limit | None, written: bytes, file_size: int) -> Incident | None:
     raised = next(errors_in(written), None)
     if raised and f"[Errno {errno.EFBIG}]" in raised.message:
         message = f"{raised.message[:900]} (the limit is {megabytes(file_size)})"
@@ -157,20 +153,19 @@ def _furnish(folder: RunFolder, submission: Submission, text: bytes, source: Tex
 
 
 def _spec(
-    folder: RunFolder, cells: list[int], progress: _Progress, kind: TextKind, setting: Setting
+    folder: RunFolder, cells: list[int], progress: _Progress, order: Order, runs: Runs
 ) -> RunSpec:
-    limits = setting.limits
+    limits = runs.limits(order)
     return RunSpec(
         connection=new_connection(folder),
         cells=cells,
         stop_before=progress.stop_before,
-        text_kind=kind,
-        text_name=setting.source.name,
-        text_aliases=list(setting.source.aliases),
-        min_side=setting.sides.start,
-        max_side=setting.sides.stop - 1,
-        isolation=setting.isolation,
-        hidden=list(setting.hidden),
+        text_kind=order.kind,
+        text_name=runs.rubric.text.name,
+        text_aliases=list(runs.rubric.text.aliases),
+        probe=order.probe,
+        isolation=runs.isolation,
+        hidden=runs.hidden,
         memory=limits.memory,
         file_size=max(limits.file_size, MAX_STREAM_BYTES),
         processes=limits.processes,

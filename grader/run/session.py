@@ -17,9 +17,9 @@ from nbformat import NotebookNode, from_dict
 
 from grader.errors import GraderError
 from grader.kernel.spec import RunFolder
-from grader.rubric import Limits
+from grader.records.trace import Limit
+from grader.rubric.schema import Limits
 from grader.run.launcher import Launcher, last_words
-from grader.run.trace import Breach
 from grader.run.watchdog import POLL_SECONDS, Watchdog
 
 STARTUP_SECONDS = 120
@@ -93,7 +93,7 @@ class Session:
                 raise GraderError(f"A kernel did not start. {last_words(self.folder.log)}")
         self.watchdog = Watchdog(self.pid, self.folder.home, self.limits, wall_clock)
 
-    async def run_cell(self, index: int, seconds: float) -> Breach | None:
+    async def run_cell(self, index: int, seconds: float) -> Limit | None:
         running = asyncio.ensure_future(
             self._client.async_execute_cell(self._client.nb.cells[index], index)
         )

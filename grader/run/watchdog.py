@@ -8,10 +8,10 @@ from pathlib import Path
 
 import psutil
 
-from grader.kernel.surroundings import end_request
-from grader.rubric import Limits
+from grader.kernel.hosts.paths import end_request
+from grader.records.trace import Limit
+from grader.rubric.schema import Limits
 from grader.run.launcher import family
-from grader.run.trace import Breach
 
 POLL_SECONDS = 0.1
 LONGEST_TICK = 1.0  # a longer gap means that the machine was asleep
@@ -35,11 +35,11 @@ class Watchdog:
         self.poll()
         self.seconds, self._memory_at_start = 0.0, self.memory
 
-    def poll_if_due(self) -> Breach | None:
+    def poll_if_due(self) -> Limit | None:
         """For runs of cells that each end before the next poll."""
         return self.poll() if time.monotonic() - self._polled > POLL_SECONDS else None
 
-    def poll(self) -> Breach | None:
+    def poll(self) -> Limit | None:
         now = time.monotonic()
         elapsed, self._polled = min(now - self._polled, LONGEST_TICK), now
         # On a busy machine the grader is late too, and finds a kernel that has long been done.

@@ -1,0 +1,1 @@
+"""Quicker ways to the very same results, for what notebooks do a million times."""

@@ -1,0 +1,1 @@
+"""Imitates where notebooks are written: Colab, Kaggle, a GPU, a network."""

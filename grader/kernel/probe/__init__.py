@@ -1,0 +1,1 @@
+"""Records the values that a notebook computes. It judges nothing."""

@@ -1,0 +1,181 @@
+"""The IPython kernel, with its output and errors sent to the probe instead of the grader."""
+
+import os
+import re
+import subprocess
+import sys
+from types import SimpleNamespace
+from typing import Any
+from unittest.mock import patch
+
+import ipykernel.debugger  # or else each forked kernel would load it
+import zmq
+from ipykernel.displayhook import ZMQShellDisplayHook
+from ipykernel.iostream import IOPubThread
+from ipykernel.ipkernel import IPythonKernel
+from ipykernel.kernelapp import IPKernelApp
+from ipykernel.zmqshell import ZMQDisplayPublisher, ZMQInteractiveShell
+from IPython.core.compilerop import CachingCompiler
+from traitlets import Float, Type
+from traitlets.config import Config
+
+from grader.kernel.probe.recorder import Probe, active_probe
+from grader.kernel.spec import RunSpec
+
+IGNORED_MAGICS = (
+    "pip",
+    "conda",
+    "mamba",
+    "uv",
+    "matplotlib",
+    "load_ext",
+    "reload_ext",
+    "autoreload",
+)
+# Blanked, not run, so that the cell's lines keep their numbers.
+TRANSPARENT_MAGIC = re.compile(r"%%(time|capture)\s*$")
+
+
+class CellNames(CachingCompiler):
+    def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
+        return f"<cell {active_probe().cell}>"
+
+
+class LastValue(ZMQShellDisplayHook):
+    def write_format_data(self, format_dict: dict[str, Any], md_dict: Any = None) -> None:
+        print(format_dict.get("text/plain", ""))
+
+
+class Displays(ZMQDisplayPublisher):
+    def publish(self, data: dict[str, Any], *_: Any, **__: Any) -> None:
+        print(data.get("text/plain", ""))
+
+
+class Shell(ZMQInteractiveShell):
+    compiler_class = Type(CellNames)
+    displayhook_class = Type(LastValue)
+    display_pub_class = Type(Displays)
+
+    _last_transformed = (0, "", "")
+
+    def transform_cell(self, raw_cell: str) -> str:
+        """ipykernel and IPython each ask for this, one after the other."""
+        key = active_probe().cell, raw_cell
+        if self._last_transformed[:2] != key:
+            self._last_transformed = *key, super().transform_cell(raw_cell)
+        return self._last_transformed[2]
+
+    def transform_ast(self, node: Any) -> Any:
+        return active_probe().instrument(super().transform_ast(node))
+
+    def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
+        active_probe().report_error((exc_tuple or sys.exc_info())[1])
+
+    def showsyntaxerror(self, *_: Any, **__: Any) -> None:
+        self.showtraceback()
+
+    showindentationerror = show_usage_error = showsyntaxerror
+
+    async def run_code(self, *args: Any, **kwargs: Any) -> bool:
+        failed = await super().run_code(*args, **kwargs)
+        return bool(failed) and not active_probe().goes_on_after_error
+
+    def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
+        return {}  # for a history that nobody reads, at a fifth of a second each
+
+    def ask_exit(self) -> None:
+        raise SystemExit
+
+    def system(self, command: str) -> None:
+        """Run `!command` on a pipe: the sandbox has no terminals."""
+        with subprocess.Popen(
+            self.var_expand(command, depth=1),
+            shell=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        ) as process:
+            assert process.stdout
+            while block := process.stdout.read(2**16):
+                sys.stderr.write(block.decode(errors="replace"))
+        self.user_ns["_exit_code"] = process.returncode
+
+    def init_virtualenv(self) -> None:
+        pass
+
+
+class Kernel(IPythonKernel):
+    shell_class = Type(Shell)
+    _execute_sleep = Float(0)  # it waits for output, and none is sent
+
+    def __init__(self, **options: Any) -> None:
+        # It lists every module for the debugger, and so would copy 6 MB of the server's pages.
+        without_modules = SimpleNamespace(**vars(sys) | {"modules": {}})
+        with patch.object(ipykernel.ipkernel, "sys", without_modules):
+            super().__init__(**options)
+
+    # The grader listens only for the end of a cell, and each message costs both sides.
+    def _publish_execute_input(self, *_: Any, **__: Any) -> None:
+        pass
+
+    def _publish_status(self, status: str, *args: Any, **kwargs: Any) -> None:
+        if status != "busy":
+            super()._publish_status(status, *args, **kwargs)
+
+    async def do_execute(self, code: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        assert self.shell
+        probe = active_probe()
+        probe.begin_cell()
+        await super().do_execute(code, silent=False, store_history=True)
+        probe.end_cell(self.shell.user_ns, self.shell.user_ns_hidden)
+        return {"status": "ok", "execution_count": self.execution_count}
+
+
+class App(IPKernelApp):
+    """The kernel application, less its files, its heartbeat and its output streams."""
+
+    def _skipped(self, *_: Any, **__: Any) -> None:
+        pass
+
+    init_connection_file = write_connection_file = log_connection_info = _skipped
+    init_heartbeat = init_gui_pylab = init_extensions = init_code = _skipped
+    parse_command_line = load_config_file = init_pdb = init_crash_handler = _skipped
+
+    def init_iopub(self, context: Any) -> None:
+        # As ipykernel's, less the TCP port on which it hears forked children.
+        self.iopub_socket = context.socket(zmq.XPUB)
+        self.iopub_port = self._bind_socket(self.iopub_socket, self.iopub_port)
+        self.iopub_thread = IOPubThread(self.iopub_socket, pipe=False, session=self.session)
+        self.iopub_thread.start()
+        self.iopub_socket = self.iopub_thread.background_socket
+
+
+def warm_shell() -> None:
+    """Build the shell, which starts no thread and so can be inherited by every forked kernel."""
+    config = Config()
+    config.HistoryManager.enabled = False
+    shell = Shell.instance(config=config)
+    assert shell.display_formatter
+    shell.display_formatter.active_types = ["text/plain"]
+    shell.input_transformers_cleanup[0] = _keep_line_numbers  # in place of dropping blank lines
+    for name in IGNORED_MAGICS:
+        shell.register_magic_function(lambda line: None, "line", name)
+
+
+def _keep_line_numbers(lines: list[str]) -> list[str]:
+    first = next((at for at, line in enumerate(lines) if line.strip() and line[0] != "#"), None)
+    if first is None:
+        return lines
+    if TRANSPARENT_MAGIC.match(lines[first]):
+        return [*lines[:first], "\n", *lines[first + 1 :]]
+    return lines[first:] if lines[first].startswith(("%%", " ", "\t")) else lines
+
+
+def launch_kernel(spec: RunSpec, probe: Probe) -> None:
+    connection = dict(spec.connection)
+    config = Config({"Session": {"key": str(connection.pop("key")).encode()}})
+    app = App.instance(config=config, kernel_class=Kernel, outstream_class=None, **connection)
+    app.profile_dir = Shell.instance().profile_dir
+    app.initialize([])
+    sys.stdout, sys.stderr = probe.stdout, probe.stderr
+    os.dup2(1, 2)  # from here on, what goes wrong is the notebook's, and is not for the log
+    app.start()

@@ -1,0 +1,47 @@
+"""Turns this process into the kernel of one run."""
+
+import builtins
+import gc
+import os
+import random
+import sys
+from pathlib import Path
+
+from grader.kernel.hosts import libraries
+from grader.kernel.hosts.paths import PathEmulation
+from grader.kernel.probe.recorder import Probe
+from grader.kernel.probe.rewrite import PROBE
+from grader.kernel.process.shell import launch_kernel
+from grader.kernel.spec import RunFolder, RunSpec
+
+if sys.platform == "linux":
+    from grader.kernel.process.sandbox import confine
+
+
+def run_kernel(root: Path) -> None:
+    folder = RunFolder(root)
+    spec = RunSpec.read(folder.spec)
+    evidence = os.open(folder.evidence, os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0))
+    sys.path[:] = [entry for entry in sys.path if _holds_libraries(Path(entry))]
+    library_folders = [Path(entry) for entry in sys.path]
+    surroundings = PathEmulation(spec, folder, library_folders)
+    surroundings.move_in()
+    if sys.platform == "linux":
+        confine(spec, folder, library_folders)
+
+    probe = Probe(spec, evidence, folder.text.read_bytes().decode())
+    setattr(builtins, PROBE, probe)
+    surroundings.activate()
+    probe.watch_modules_in(folder.work)
+    random.seed(0)
+    libraries.patch_on_import()
+    libraries.seed_on_import()
+    libraries.offer_stand_ins(surroundings)
+    gc.enable()
+    launch_kernel(spec, probe)
+
+
+def _holds_libraries(folder: Path) -> bool:
+    """Whether this entry of sys.path is Python's own or has packages installed in it."""
+    standard = folder.is_relative_to(Path(os.__file__).parent) or folder.name == "DLLs"
+    return folder.is_dir() and (standard or any(folder.glob("*.*-info")))

@@ -1,0 +1,1 @@
+"""What a rubric holds, how it is read, and how its sentences are filled in."""

@@ -1,0 +1,181 @@
+"""Reads a rubric from YAML, with errors that give the file, the line and the nearest valid name."""
+
+import os
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from grader.errors import RubricError, UsageError, did_you_mean
+from grader.files import decode
+from grader.records.base import Record
+from grader.rubric.schema import (
+    Advice,
+    Criterion,
+    Key,
+    LatePolicy,
+    Limits,
+    Rubric,
+    TextSource,
+    Tolerances,
+    located_error,
+)
+from grader.rubric.wording import check_wording
+
+BUILT_IN = Path(str(files("grader.rubrics")))
+DEFAULT = "default"
+MAX_NODES = 20_000
+SECTIONS: dict[str | int, type[Record]] = {
+    "text": TextSource,
+    "limits": Limits,
+    "tolerances": Tolerances,
+    "late": LatePolicy,
+    "checks": Criterion,
+    "diagnoses": Advice,
+}
+Places = dict[Key, tuple[Path, int]]
+
+
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.yaml") if "." not in path.stem)
+
+
+def built_in_messages() -> dict[str, str]:
+    paths = sorted(BUILT_IN.glob("*.messages.yaml"))
+    return {key: sentence for path in paths for key, sentence in _read(path, {}, ()).items()}
+
+
+def load_rubric(name: str | Path | None = None) -> Rubric:
+    """Load a rubric by its file, or a built-in one by its name."""
+    path = _locate(str(name or DEFAULT), Path())
+    if not path:
+        hint = did_you_mean(str(name).lower(), built_in_names())
+        raise UsageError(f"There is no rubric file or built-in rubric called {name}.{hint}")
+    places: Places = {}
+    content = _read(path, places, ())
+    # A stored rubric keeps working when a release has something new to say.
+    messages = built_in_messages()
+    content["messages"] = messages | content.get("messages", {})
+    try:
+        rubric = Rubric.model_validate(content)
+    except ValidationError as invalid:
+        # A misspelt key is also a missing one, and the misspelling is the cause.
+        error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        key, problem = error["loc"], f"{error['msg']}, not {str(error['input'])[:60]!r}."
+        if error["type"] == "extra_forbidden":
+            valid = (
+                SECTIONS[key[0]].model_fields if len(key) > 1 else [*Rubric.model_fields, "extends"]
+            )
+            problem = f"Unknown key.{did_you_mean(str(key[-1]).lower(), valid)}"
+        elif error["input"] is None and len(key) == 2 and key[0] in ("checks", "diagnoses"):
+            others = set(content[str(key[0])]) - {key[1]}
+            problem = f"There is no such entry to remove.{did_you_mean(key[1], others)}"
+        elif error["input"] is None:
+            problem = "This key needs a value."
+        elif error["type"] == "missing":
+            problem = "This key is required."
+            if len(key) == 3 and (others := set(content[str(key[0])]) - {key[1]}):
+                problem += f" If '{key[1]}' is misspelt:{did_you_mean(key[1], others)}"
+        raise located_error(path, places, key, problem) from None
+    rubric._path, rubric._places = path, places
+    check_wording(rubric, messages)
+    return rubric
+
+
+def _locate(name: str, folder: Path) -> Path | None:
+    if name in built_in_names():
+        return BUILT_IN / f"{name}.yaml"
+    return (folder / name).resolve() if os.path.isfile(folder / name) else None
+
+
+def _read(path: Path, places: Places, children: tuple[Path, ...]) -> dict[str, Any]:
+    try:
+        source = decode(path.read_bytes()).replace("\xa0", " ")  # as copied from a web page
+        root = yaml.compose(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+    except yaml.YAMLError as error:
+        line = getattr(getattr(error, "problem_mark", None), "line", 0) + 1
+        problem = getattr(error, "problem", None) or str(error)
+        hint = "Indent with spaces, not tabs, and quote text that starts with { or holds ': '."
+        raise RubricError(
+            f"{path}, line {line}: This is not valid YAML: {problem}. {hint}"
+        ) from None
+    own: Places = {}
+    content = root and _plain(root, (), path, own, iter(range(MAX_NODES)))
+    if not isinstance(content, dict):
+        raise RubricError(f"{path}, line 1: A rubric is a mapping, with keys such as 'checks'.")
+    for section in ("text", "limits", "tolerances", "checks", "diagnoses", "messages"):
+        if content.get(section, {}) is None:  # a heading whose lines are all commented out
+            del content[section]
+        elif not isinstance(content.get(section, {}), dict):
+            problem = "This holds lines of the form 'name: value', indented below it."
+            raise located_error(path, own, (section,), problem)
+    if parent_name := content.pop("extends", None):
+        parent_path = _locate(str(parent_name), path.parent)
+        if not parent_path or parent_path in (path, *children):
+            hint = did_you_mean(str(parent_name).lower(), built_in_names())
+            raise located_error(path, own, ("extends",), f"No other rubric has this name.{hint}")
+        parent = _read(parent_path, places, (*children, path))
+        if content.get("reference", parent.get("reference")) != parent.get("reference"):
+            # Another assignment: the parent's text and its other checks mean nothing here.
+            listed = content.get("checks") or {}
+            parent["checks"] = {id_: parent.get("checks", {}).get(id_, {}) for id_ in listed}
+            parent.pop("text", None)
+        content = _merged(parent, content)
+    places.update(own)
+    return dict(content)
+
+
+def _plain(node: yaml.Node, key: Key, path: Path, places: Places, allowance: Iterator[int]) -> Any:
+    """The node with scalars left as text, so that `1.10` and `5e-6` mean what their key needs."""
+    if next(allowance, None) is None or len(key) > 8:
+        raise located_error(path, places, key[:3], "The rubric is too large, or refers to itself.")
+    if isinstance(node, yaml.ScalarNode):
+        return None if node.tag.endswith(":null") else node.value.strip()
+    if isinstance(node, yaml.SequenceNode):
+        return [
+            _plain(item, (*key, at), path, places, allowance) for at, item in enumerate(node.value)
+        ]
+    content = {}
+    for name_node, value in node.value:
+        name = str(name_node.value).strip()
+        places[*key, name] = path, name_node.start_mark.line + 1
+        if name in content:
+            raise located_error(path, places, (*key, name), "This key is given twice.")
+        content[name] = _plain(value, (*key, name), path, places, allowance)
+    return content
+
+
+def _merged(parent: Any, child: Any) -> Any:
+    if not (isinstance(parent, dict) and isinstance(child, dict)):
+        return child
+    merged = {**parent, **{name: _merged(parent.get(name), value) for name, value in child.items()}}
+    return {
+        name: value for name, value in merged.items() if value is not None or name not in parent
+    }
+
+
+def standalone_yaml(rubric: Rubric) -> str:
+    """The rubric as one file that extends nothing, and expects its reference beside it."""
+    content = rubric.model_dump(mode="json", exclude_defaults=True)
+    if rubric.reference_file:
+        content["reference"] = rubric.reference_file.name
+    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=100)
+
+
+def rubric_schema() -> dict[str, Any]:
+    """Of the file as it is written, where any key may be left to the rubric that it extends."""
+    schema = Rubric.model_json_schema()
+    schema["properties"]["extends"] = {"type": "string"}
+    schema["if"], schema["else"] = (
+        {"required": ["extends"]},
+        {"required": [key for key in schema.pop("required") if key != "messages"]},
+    )
+    for section in schema["$defs"].values():
+        section.pop("required", None)
+    schema["$defs"]["Criterion"]["properties"]["task"]["type"] = ["string", "number"]
+    checks = schema["properties"]["checks"]
+    checks["additionalProperties"] = {"anyOf": [checks["additionalProperties"], {"type": "null"}]}
+    return schema

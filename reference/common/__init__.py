@@ -1,0 +1,1 @@
+"""What the assignments share. `model.py` has the right version of each operation."""

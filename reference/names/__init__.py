@@ -1,0 +1,1 @@
+"""Bigrams over a list of names. Start with `solution.py`."""

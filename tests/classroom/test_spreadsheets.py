@@ -1,0 +1,214 @@
+"""Rosters, gradebooks and overrides, as platforms export them and spreadsheets save them."""
+
+import csv
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grader.classroom.gradebook import read_gradebook
+from grader.classroom.overrides import Override, read_overrides
+from grader.classroom.roster import match, read_people
+from grader.classroom.spreadsheet import safe_csv
+from grader.errors import UsageError
+from grader.intake.hand_ins import HandIn
+from grader.records.result import Student
+from grader.rubric.loading import load_rubric
+
+RUBRIC = load_rubric(None)
+
+
+def hand_in(id_, name, *ids):
+    return HandIn(id_, id_, (), (Student(name=name, ids=ids),))
+
+
+def pair(ada, bao):
+    return [hand_in("ada", *ada), hand_in("bao", *bao)]
+
+
+CANVAS = pair(("lovelaceada", "11"), ("tranbao", "12"))
+MOODLE = pair(("Ada Lovelace", "Participant 11"), ("Bảo Trần", "Participant 12"))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        (path := tmp_path / "sheet.csv").write_bytes(text.encode(encoding))
+        return path
+
+    return save
+
+
+def fill(path, hand_ins, column=None, cap=True, scores=(105, 72.5)):
+    target = path.with_name("filled.csv")
+    notes = read_gradebook(path, column, RUBRIC).fill(
+        hand_ins, dict(zip(("ada", "bao"), scores, strict=True)), RUBRIC, cap, target
+    )
+    return target.read_bytes().decode().replace("\r\n", "\n"), "\n".join(notes)
+
+
+CANVAS_BOOK = """Student,ID,SIS User ID,Section,Step 10 (7),Step 1 (8),Current Score
+,,,,Manual Posting,,
+Points Possible,,,,5.00,100.00,(read only)
+"Lovelace, Ada",11,12,A,4.00,{},80.00
+"Tran, Bao",12,0011,A,,{},
+"Zed, Zoe",13,0013,A,,,
+"Student, Test",99,,A,,,
+"""
+BOOKS = {
+    "canvas": (CANVAS_BOOK, CANVAS, "step 1", ("100", "72.5")),
+    "moodle worksheet": (
+        "\ufeffIdentifier,Full name,Grade,Maximum Grade,Last modified (grade)\n"
+        "Participant 11,Ada Lovelace,{},20.00,-\nParticipant 12,Bảo Trần,{},20.00,-\n",
+        *(MOODLE, None, ("20", "14.5")),
+    ),
+    "moodle worksheet in german": (
+        "ID;Vollständiger Name;Bewertung;Bestwertung\n"
+        "Teilnehmer/in11;Ada Lovelace;{};100,00\nTeilnehmer/in12;Bảo Trần;{};100,00\n",
+        *(MOODLE, None, ("100", "72,5")),
+    ),
+    "moodle gradebook": (
+        "First name,Last name,ID number,Email address,Assignment: Step 1 (Real),"
+        "Assignment: Step 1 (Feedback),Course total (Real)\n"
+        "Ada,Lovelace,12,a@x.edu,{},,-\nBao,Tran,11,b@x.edu,{},,-\n",
+        *(MOODLE, None, ("100", "72.5")),
+    ),
+    "blackboard": (
+        '"Last Name","First Name","Username","Total [Total Pts: up to 9 Score] |1",'
+        '"Step 1 [Total Pts: 1,000 Score] |2"\n'
+        '"Lovelace","Ada","alove","","{}"\n"Tran","Bao","btran","","{}"\n',
+        *(pair(("alove", "alove"), ("btran", "btran")), None, ("1000", "725")),
+    ),
+    "brightspace": (
+        "OrgDefinedId,Last Name,First Name,Step 1 Points Grade <Numeric MaxPoints:50>,"
+        "End-of-Line Indicator\n#900,Lovelace,Ada,{},#\n#11,Tran,Bao,{},#\n",
+        *(pair(("Ada Lovelace", "11"), ("Bao Tran", "12")), None, ("50", "36.25")),
+    ),
+}
+
+
+@pytest.mark.parametrize("platform", BOOKS)
+def test_only_the_grades_change_in_a_gradebook(saved, platform):
+    book, hand_ins, column, grades = BOOKS[platform]
+    filled, notes = fill(saved(book.format("", "")), hand_ins, column)
+    assert filled == book.format(*grades)
+    assert "1 capped" in notes
+
+
+def test_extra_credit_can_be_kept(saved):
+    filled, notes = fill(saved(CANVAS_BOOK.format("", "")), CANVAS, "Step 1", cap=False)
+    assert filled == CANVAS_BOOK.format("105", "72.5")
+    assert "1 above the maximum" in notes
+
+
+def test_the_instructor_hears_of_replaced_and_missing_grades(saved):
+    filled, notes = fill(saved(CANVAS_BOOK.format("50", "60")), CANVAS, "Step 1", scores=(90, None))
+    assert filled == CANVAS_BOOK.format("90", "60")
+    assert "1 replaced" in notes
+    assert "left as they were: bao" in notes
+
+
+@pytest.mark.parametrize("column", [None, "Step", "ID", "Step 2"])
+def test_a_column_is_never_guessed(saved, column):
+    with pytest.raises(UsageError, match="--column"):
+        read_gradebook(saved(CANVAS_BOOK), column, RUBRIC)
+
+
+def test_step_1_is_not_step_10(saved):
+    with pytest.raises(UsageError, match="--column"):
+        read_gradebook(saved("Student,ID,Step 10 (7)\nAda,11,\n"), "Step 1", RUBRIC)
+
+
+def test_an_unreadable_maximum_is_refused(saved):
+    with pytest.raises(UsageError, match="maximum"):
+        read_gradebook(saved("Student,ID,A (7)\nPoints Possible,,ten\n"), None, RUBRIC)
+
+
+def matches(path, hand_ins):
+    return {person.line: each.id for person, each in match(read_people(path)[1], hand_ins).items()}
+
+
+def test_a_row_number_is_not_a_platforms_id(saved):
+    assert matches(saved("ID,Name\n11,Bao Tran\n12,Ada Lovelace\n"), CANVAS) == {2: "bao", 3: "ada"}
+
+
+def test_a_moodle_group_is_not_the_participant_with_its_number(saved):
+    path = saved("Identifier,Full name\nParticipant 11,Ada Lovelace\n")
+    assert matches(path, [hand_in("team", "Team Red", "Participant 11")]) == {}
+
+
+def test_namesakes_match_by_id_or_not_at_all(saved):
+    twins = pair(("Li Wei", "11"), ("Li Wei", "12"))
+    assert matches(saved("Name,ID\nLi Wei,12\nLi Wei,11\n"), twins) == {2: "bao", 3: "ada"}
+    assert matches(saved("Name,Email\nLi Wei,a@x.edu\nLi Wei,b@x.edu\n"), twins) == {}
+
+
+@given(
+    delimiter=st.sampled_from(",;\t"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    title=st.sampled_from(["", "Step 1 regrades\n\n", "sep=;\n"]),
+    case=st.sampled_from([str.lower, str.upper, str.title]),
+    decimal=st.sampled_from(".,"),
+    empty=st.sampled_from([[], [""] * 4]),
+)
+def test_overrides_read_alike_however_they_are_saved(
+    tmp_path_factory, delimiter, encoding, title, case, decimal, empty
+):
+    rows = [
+        map(case, ["student", "check", "points", "comment"]),
+        empty,
+        [case("Lovelace, Ada"), case("loss"), f"7{decimal}5", "Très bien; see me, please"],
+        ["12", case("total"), "80", ""],
+        empty,
+    ]
+    csv.writer(buffer := io.StringIO(), delimiter=delimiter).writerows(rows)
+    path = tmp_path_factory.mktemp("overrides") / "overrides.csv"
+    path.write_bytes((title + buffer.getvalue()).encode(encoding))
+    assert read_overrides(path, CANVAS, {}, RUBRIC, True) == {
+        "ada": {"loss": Override(7.5, "Très bien; see me, please")},
+        "bao": {"total": Override(80, "")},
+    }
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("adda,loss,1,", "line 2: No submission is by 'adda'"),
+        ("ada,los,1,", "no check 'los'"),
+        ("ada,loss,11,", "from 0 to 10"),
+        ("ada,loss,,", "from 0 to 10"),
+        ("ada,loss,+2,", "the new score"),
+        ("ada,loss,7,5", "write it as 7.5"),
+        ("ada,loss,7,5,good", "write it as 7.5"),
+        ("ada,loss,1,\n11,loss,2,", "line 3: '11' already has"),
+        ('ada,loss,1,"see me\nbao,loss,2,', "line 2: A quote is opened"),
+    ],
+)
+def test_a_wrong_override_is_refused_with_its_cause(saved, rows, cause):
+    with pytest.raises(UsageError, match=cause):
+        read_overrides(saved(f"student,check,points,comment\n{rows}\n"), CANVAS, {}, RUBRIC, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("PK\x03\x04", "Save it as CSV"),
+        ("Ada,11\n", "no header row"),
+        ("Name,ID\n---,\nTotal,0\n", "no students"),
+        ("Name,ID\nAda,1.23457E+11\n", "rounded the id"),
+        ("Name,ID\nLovelace, Ada,11\n", "more cells than the header"),
+    ],
+)
+def test_a_wrong_roster_is_refused_with_its_cause(saved, text, cause):
+    with pytest.raises(UsageError, match=cause):
+        read_people(saved(text))
+
+
+@given(st.lists(st.text('=+-@;,\t\r\n "a1'), min_size=1, max_size=3))
+def test_no_cell_is_a_formula(cells):
+    text = safe_csv([cells]).removeprefix("\ufeff")
+    (row,) = csv.reader(io.StringIO(text, newline=""))
+    assert len(row) == len(cells)
+    pieces = [piece for cell in row for piece in cell.split(";")]
+    assert not any(piece.lstrip().startswith(tuple("=+-@")) for piece in pieces)

@@ -1,0 +1,89 @@
+"""Another assignment needs a rubric and a reference, and no change to the engine."""
+
+import random
+import re
+import shlex
+import zipfile
+
+from grader.reference.step1 import stand_in
+from helpers import ROOT, checks_of, grade_all, lost, read_results, run, write_notebook
+
+GUIDE = (ROOT / "docs" / "new-assignment.md").read_text(encoding="utf-8")
+LETTERS = """
+import math
+from collections import Counter
+text = open("input.txt").read()
+share = {letter: n / len(text) for letter, n in Counter(text).items()}
+print(-sum(p * math.log(p) for p in share.values()))
+"""
+NAMES = """
+import numpy as np, matplotlib.pyplot as plt
+words = open("/kaggle/input/names.txt").read().split()
+tokens = sorted(set("".join(words))) + BOUNDARIES
+index = {token: at for at, token in enumerate(tokens)}
+pairs = [(index[a], index[b]) for w in words for a, b in zip([BOUNDARIES[0], *w], [*w, BOUNDARIES[-1]])]
+P = np.zeros((len(tokens), len(tokens)))
+np.add.at(P, tuple(zip(*pairs)), 1)
+plt.imshow(P)
+P += 1
+P /= P.sum(1, keepdims=True)
+for _ in range(6):
+    at, name = index[BOUNDARIES[0]], ""
+    while (at := np.random.choice(len(P), p=P[at])) != index[BOUNDARIES[-1]]:
+        name += tokens[at]
+    print(name)
+print(-np.log(P[tuple(zip(*pairs))]).mean())
+"""
+TRAINING = """
+import torch
+weights = torch.zeros(27, requires_grad=True)
+while True:
+    weights.sum().backward()
+"""
+
+
+def test_the_guide(tmp_path):
+    for name, content in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", GUIDE, re.S):
+        (tmp_path / name).write_text(content)
+    (tmp_path / "input.txt").write_text(stand_in.build()[:50_000])
+    write_notebook(tmp_path / "solution.ipynb", [LETTERS])
+    write_notebook(tmp_path / "submission.ipynb", [LETTERS.replace("n / len", "100 * n / len")])
+    for line in re.search(r"```sh\n(.*?)```", GUIDE, re.S)[1].splitlines():
+        done = run(*shlex.split(line), *["--trust"] * ("gradescope" not in line), cwd=tmp_path)
+        assert done.returncode == 0, done.stdout + done.stderr
+    result = read_results(tmp_path / "graded")["submission"]
+    assert (result["score"], lost(result)) == (6, {"shares": "percent"})
+    assert checks_of(result)["shares"]["feedback"]["observed"] == "They add up to 100."
+    assert checks_of(result)["entropy"]["status"] == "carried"
+    assert "assignment/letters.py" in zipfile.ZipFile(tmp_path / "autograder.zip").namelist()
+
+
+def test_names_with_one_boundary_token_or_two(tmp_path):
+    words = sorted(set(re.findall("[a-z]{3,}", stand_in.build()[:200_000])))
+    random.Random(0).shuffle(words)
+    (tmp_path / "list.txt").write_text("\n".join(words))
+    one, two = 'BOUNDARIES = ["."]', 'BOUNDARIES = ["<S>", "<E>"]'
+    notebooks = {
+        "one": [one, NAMES],
+        "two": [two, NAMES],
+        "trains_for_ever": [one, NAMES, TRAINING],
+        "unsmoothed": [one, NAMES.replace("P += 1", "")],
+        "real_names": [one, NAMES.replace("print(name)", "print(words[_ + 100])")],
+    }
+    results = grade_all(tmp_path, notebooks, "--rubric", "names", "--corpus", tmp_path / "list.txt")
+    assert {name: lost(result) for name, result in results.items() if lost(result)} == {
+        "unsmoothed": {"probabilities": "no_smoothing"},
+        "real_names": {"sample": None},
+    }
+    assert results["trains_for_ever"]["problems"][0]["message"].startswith("Training was stopped")
+
+
+def test_the_engine_knows_no_assignment():
+    known = re.compile(
+        r"(?i)shakespear|bigram|trigram|makemore|names\.txt|input\.txt|\b2\.4[5-8]\d"
+    )
+    assert [
+        path.name
+        for path in (ROOT / "grader").rglob("*.py")
+        if known.search(path.read_text(encoding="utf-8"))
+    ] == []

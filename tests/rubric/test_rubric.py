@@ -1,0 +1,104 @@
+"""A rubric reads the same however it was saved, and its errors say where and what to write."""
+
+import pytest
+from helpers import run_grade, write_notebook
+
+from grader.errors import RubricError, UsageError
+from grader.rubric.loading import load_rubric, standalone_yaml
+from grader.rubric.wording import fill
+
+OWN = """\
+extends: default
+title: Café
+limits:
+  memory: 2G
+checks:
+  loss:
+    task: 1.10
+    points: 12.5
+  heatmap: null
+"""
+SAVED = {
+    "clean": OWN.encode(),
+    "bom": OWN.encode("utf-8-sig"),
+    "utf16": OWN.encode("utf-16"),
+    "ansi": OWN.encode("cp1252"),
+    "crlf": OWN.replace("\n", "\r\n").encode(),
+    "trailing_spaces": OWN.replace("\n", "  \n").encode(),
+    "no_break_spaces": OWN.replace(" ", "\xa0").encode(),
+    "empty_heading": (OWN + "tolerances:\n  # number: 0.1\n").encode(),
+}
+# What follows `extends: default`, and what the error says after the file's name.
+ERRORS = {
+    "titel: A": ("line 2, titel", "'title'"),
+    "LIMITS: {}": ("line 2, LIMITS", "'limits'"),
+    "limits:\n  memroy: 2G": ("line 3, limits.memroy", "'memory'"),
+    "limits:\n  memory: lots": ("line 3, limits.memory", "'lots'"),
+    "limits:\n  timeout: -1": ("line 3, limits.timeout", "greater than 0"),
+    "checks:\n  loss:\n    point: 3": ("line 4, checks.loss.point", "'points'"),
+    "checks:\n  loss:\n    points: 2,5": ("line 4, checks.loss.points", "'2,5'"),
+    "checks:\n  los:\n    points: 3": ("line 3, checks.los", "'loss'"),
+    "checks:\n  heatmpa: null": ("line 3, checks.heatmpa", "'heatmap'"),
+    "checks:\n  - loss: 3": ("line 2, checks", "name: value"),
+    "checks:\n  loss:\n    partial_credit: {no_smothing: 0.5}": ("line 4", "'no_smoothing'"),
+    "checks:\n  loss:\n    next_step: You had {{ your }}": ("line 4", "'yours'"),
+    "messages:\n  emtpy: Nothing": ("line 3, messages.emtpy", "'empty'"),
+    "messages:\n  empty: Oh {{ file": ("line 3, messages.empty", "Jinja"),
+    "title: A\ntitle: B": ("line 3, title", "twice"),
+    "late:\n  percent_per_day:": ("line 3, late.percent_per_day", "needs a value"),
+    "limits:\n\tmemory: 2G": ("line 3", "tabs"),
+    "limits: &a\n  memory: *a": ("limits.memory", "refers to itself"),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_the_way_of_saving_changes_nothing(tmp_path, way):
+    (tmp_path / "own.yaml").write_bytes(SAVED[way])
+    rubric = load_rubric(tmp_path / "own.yaml")
+    loss = rubric.checks["loss"]
+    assert (rubric.title, rubric.limits.memory) == ("Café", 2 * 10**9)
+    assert (loss.task, loss.points, "heatmap" in rubric.checks) == ("1.10", 12.5, False)
+    assert rubric.tolerances == load_rubric().tolerances
+
+
+@pytest.mark.parametrize("lines", ERRORS)
+def test_an_error_gives_the_place_and_the_remedy(tmp_path, lines):
+    (tmp_path / "own.yaml").write_text(f"extends: default\n{lines}\n")
+    with pytest.raises(RubricError) as caught:
+        load_rubric(tmp_path / "own.yaml")
+    for words in ("own.yaml, line", *ERRORS[lines]):
+        assert words in str(caught.value)
+
+
+def test_an_error_in_a_parent_names_the_parent(tmp_path):
+    (tmp_path / "parent.yaml").write_text("extends: default\n\nlimits: {memry: 1G}")
+    (tmp_path / "child.yaml").write_text("extends: parent.yaml")
+    with pytest.raises(RubricError, match=r"parent\.yaml, line 3, limits\.memry"):
+        load_rubric(tmp_path / "child.yaml")
+
+
+def test_unknown_rubrics(tmp_path):
+    with pytest.raises(UsageError, match="'default'"):
+        load_rubric("DEFAULT")
+    (tmp_path / "own.yaml").write_text("extends: own.yaml")
+    with pytest.raises(RubricError, match="line 1, extends"):
+        load_rubric(tmp_path / "own.yaml")
+
+
+def test_a_standalone_copy_is_the_same_rubric(tmp_path):
+    rubric = load_rubric("names")
+    (tmp_path / "copy.yaml").write_text(standalone_yaml(rubric), encoding="utf-8")
+    assert load_rubric(tmp_path / "copy.yaml").model_dump() == rubric.model_dump()
+
+
+def test_a_sentence_that_fails_gives_way_to_the_next():
+    assert fill("{{ yours + 1 }}", "You had {{ yours }}.", facts={"yours": "2"}) == "You had 2."
+
+
+def test_grade_stops_at_a_check_that_the_reference_lacks(tmp_path):
+    check = "{title: A, points: 1, next_step: B}"
+    (tmp_path / "own.yaml").write_text(f"extends: default\nchecks:\n  heat_map: {check}")
+    notebook = write_notebook(tmp_path / "a.ipynb", ["1"])
+    done = run_grade(notebook, "--rubric", "own.yaml", cwd=tmp_path)
+    assert done.returncode == 3
+    assert "own.yaml, line 3, checks.heat_map" in done.stderr and "'heatmap'" in done.stderr
