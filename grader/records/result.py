@@ -39,6 +39,21 @@ class Adjustment(Record):
     comment: str
 
 
+class Place(Record):
+    """A line of a code cell. Both count from 1."""
+
+    cell: int
+    line: int
+
+
+class Doubt(Record):
+    """A reason why a person should look at a grade."""
+
+    kind: str
+    check: str | None = None
+    message: str
+
+
 class CheckResult(Record):
     id: str
     task: str
@@ -57,6 +72,7 @@ class CheckResult(Record):
     note: str | None
     feedback: Feedback | None
     values: tuple[Comparison, ...]
+    fix_at: Place | None = None  # the statement to change; `cell` is where the value was seen
     override: Adjustment | None = None
     figure: Figure | None = Field(default=None, exclude=True)
 
@@ -73,6 +89,8 @@ class Problem(Record):
     title: str = ""
     next_step: str = ""
     traceback: tuple[str, ...] = ()
+    costs: tuple[str, ...] = ()  # the checks that were lost because of it
+    followed_by: tuple[Place, ...] = ()  # where other statements failed only because this one did
 
 
 class Result(Record):
@@ -89,6 +107,7 @@ class Result(Record):
     late: bool = False
     notes: tuple[str, ...] = ()
     adjustments: tuple[Adjustment, ...] = ()
+    review: tuple[Doubt, ...] = ()
     text_sha256: str
     stand_in: bool
     grader_version: str

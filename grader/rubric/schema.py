@@ -77,6 +77,7 @@ class Rubric(Record):
     limits: Limits
     tolerances: Tolerances
     late: LatePolicy | None = None
+    packages: tuple[str, ...] = ()  # further requirements that notebooks may import
     checks: dict[str, Criterion] = Field(min_length=1)
     diagnoses: dict[str, Advice]
     messages: dict[str, str]
