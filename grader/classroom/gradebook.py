@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from grader.classroom.roster import ID_COLUMNS, NAME_COLUMNS, Person, match, read_people
@@ -109,10 +110,8 @@ def _find_column(sheet: Sheet, wanted: str | None, title: str) -> int:
     ]
     if wanted:
         free = [at for at, name in enumerate(header) if fold(name) not in ID_COLUMNS + NAME_COLUMNS]
-        found = _titled(header, assignments, wanted, whole=True) or _titled(
-            header, free, wanted, whole=True
-        )
-        found = found or _titled(header, assignments, wanted) or _titled(header, free, wanted)
+        tries = product((True, False), (assignments, free))
+        found = next(filter(None, (_titled(header, at, wanted, whole) for whole, at in tries)), [])
     elif len(assignments) == 1:
         found = assignments
     else:

@@ -20,18 +20,11 @@ ID_COLUMNS = (
     *("identifiant", "identificador"),
 )
 NAME_COLUMNS = (
-    "student",
-    "name",
-    "fullname",
-    "studentname",
-    "vollstandigername",
-    "nomcomplet",
-    "nombrecompleto",
+    *("student", "name", "fullname", "studentname"),
+    *("vollstandigername", "nomcomplet", "nombrecompleto"),
 )
-FIRST_NAME, LAST_NAME = (
-    ("firstname", "givenname", "first", "vorname"),
-    ("lastname", "surname", "familyname", "last", "nachname"),
-)
+FIRST_NAME = ("firstname", "givenname", "first", "vorname")
+LAST_NAME = ("lastname", "surname", "familyname", "last", "nachname")
 # Rows that Canvas adds, and those that people add.
 NOT_PEOPLE = ("pointspossible", "studenttest", "teststudent", "total", "average", "mean")
 
@@ -55,6 +48,7 @@ def read_people(path: Path) -> tuple[Sheet, list[Person]]:
     columns = {name: at for name in ID_COLUMNS if (at := sheet.column(name)) is not None}
     split = [at for names in (FIRST_NAME, LAST_NAME) if (at := sheet.column(*names)) is not None]
     whole = sheet.column(*NAME_COLUMNS)
+    name_at = split if len(split) == 2 or whole is None else [whole]
     people = []
     for line, row in sheet.rows:
         if any(cell.strip() for cell in row[len(sheet.header) :]):
@@ -65,11 +59,7 @@ def read_people(path: Path) -> tuple[Sheet, list[Person]]:
                 raise sheet.error(
                     line, f"A spreadsheet has rounded the id {value}. Export the file again."
                 )
-        name = " ".join(
-            " ".join(
-                row[at] for at in (split if len(split) == 2 or whole is None else [whole])
-            ).split()
-        )
+        name = " ".join(word for at in name_at for word in row[at].split())
         name = name or next(iter(ids.values()), "")
         if fold(name) not in ("", *NOT_PEOPLE):
             people.append(Person(name, ids, line))

@@ -17,22 +17,9 @@ LITTER = re.compile(
     r"\..*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|venv|node_modules|.*\.egg-info", re.I
 )
 NOTEBOOK_SUFFIX = re.compile(r"(\.ipynb( ?\(\d+\))?)+(\.txt|\.json)?$", re.I)
-OTHER_WORK = (
-    ".pdf",
-    ".html",
-    ".htm",
-    ".doc",
-    ".docx",
-    ".r",
-    ".rmd",
-    ".rar",
-    ".7z",
-    ".gz",
-    ".tgz",
-    ".tar",
-    ".url",
-    ".webloc",
-)
+PRINTOUTS = (".pdf", ".html", ".htm", ".doc", ".docx")
+OTHER_ARCHIVES = (".rar", ".7z", ".gz", ".tgz", ".tar")
+OTHER_WORK = (*PRINTOUTS, *OTHER_ARCHIVES, ".r", ".rmd", ".url", ".webloc")
 
 
 class Unreadable(Exception):
@@ -70,12 +57,9 @@ class Entry:
     def is_notebook(self, limit: int) -> bool:
         if NOTEBOOK_SUFFIX.search(self.name.strip()):
             return True
-        if self.suffix not in (".json", ".txt", "") or self.size > limit:
+        if self.suffix not in (".json", ".txt", ""):
             return False
-        try:
-            data = self.read(limit).replace(b"\0", b"")
-        except Unreadable:
-            return False
+        data = self.peek(limit).replace(b"\0", b"")
         start = rb'\W{0,8}\{\s*"(cells|nbformat\w*|worksheets|metadata)"'
         return bool(re.match(start, data[:200])) and b'"cells"' in data  # else it is data
 
@@ -86,6 +70,13 @@ class Entry:
             return self.load()
         except Exception as error:  # zipfile raises nearly anything on a damaged archive
             raise Unreadable("damaged", file=self.name, detail=str(error)[:200]) from None
+
+    def peek(self, limit: int) -> bytes:
+        """Nothing if it cannot be read. That is said when it is opened as a hand-in."""
+        try:
+            return self.read(limit)
+        except Unreadable:
+            return b""
 
     def at(self, *parts: str) -> "Entry":
         return replace(self, parts=parts)
@@ -126,46 +117,33 @@ def folder_entries(folder: Path, skipped: Path | None = None, own: bool = False)
             if LITTER.fullmatch(name):
                 continue
             entry = file_entry(path, path.relative_to(folder).parts)
-            if (
-                path.is_symlink()
-                and (own or here != folder)
-                and not _real(path).is_relative_to(_real(here))
-            ):
-                # In a student's own folder, such as a cloned repository, it could name any file.
-                entry = replace(
-                    entry, size=0, load=partial(_refuse, "it is a link to another place")
-                )
+            # In a student's own folder, such as a cloned repository, a link could name any file.
+            is_students_link = (own or here != folder) and path.is_symlink()
+            if is_students_link and not _real(path).is_relative_to(_real(here)):
+                refuse = partial(_refuse, "it is a link to another place")
+                entry = replace(entry, size=0, load=refuse)
             yield entry
 
 
 def zip_entries(source: Path | Entry, limit: int) -> list[Entry]:
-    label, name = (
-        (str(source), source.name) if isinstance(source, Path) else (source.label, source.name)
-    )
+    label = str(source) if isinstance(source, Path) else source.label
     file = source if isinstance(source, Path) else io.BytesIO(source.read(limit))
     try:
         archive = zipfile.ZipFile(file)
     except Exception as error:
-        raise Unreadable("damaged", file=name, detail=str(error)[:200]) from None
+        raise Unreadable("damaged", file=source.name, detail=str(error)[:200]) from None
     if len(archive.infolist()) > MAX_MEMBERS:
-        raise Unreadable("too_large", file=name, limit=f"{MAX_MEMBERS:,} files")
+        raise Unreadable("too_large", file=source.name, limit=f"{MAX_MEMBERS:,} files")
     entries = []
     for info in archive.infolist():
         path = _member_name(info)
         parts = tuple(part for part in re.split(r"[/\\]", path) if part not in ("", "."))
         is_link = stat.S_ISLNK(info.external_attr >> 16)
         # `..` counts as litter, so no member climbs out.
-        if 0 < len(parts) <= MAX_DEPTH and not (
-            path.endswith(("/", "\\")) or is_link or any(map(LITTER.fullmatch, parts))
-        ):
-            entries.append(
-                Entry(
-                    _normal(parts),
-                    f"{label}/{'/'.join(parts)}",
-                    info.file_size,
-                    partial(_read_member, archive, info),
-                )
-            )
+        is_litter = any(map(LITTER.fullmatch, parts))
+        if 0 < len(parts) <= MAX_DEPTH and not (path.endswith(("/", "\\")) or is_link or is_litter):
+            load = partial(_read_member, archive, info)
+            entries.append(Entry(_normal(parts), "/".join((label, *parts)), info.file_size, load))
     return sorted(entries, key=lambda entry: entry.parts)
 
 

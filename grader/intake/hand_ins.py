@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -154,7 +153,7 @@ class _Sorter:
             if (
                 rival is not each
                 and each in work
-                and self._read(rival.entry) != self._read(each.entry)
+                and rival.entry.peek(self.limit) != each.entry.peek(self.limit)
             ):
                 # Nothing says which is later, so they count as several notebooks, and are flagged.
                 kept[f"copy {len(kept)}", *each.entry.parts] = each
@@ -194,12 +193,7 @@ class _Sorter:
         return self.members(members[0]) if opens else [], depth + 1
 
     def _uploads(self, children: dict[str, list[Entry]], alone: bool) -> dict[str, Upload]:
-        return read_names(list(children), lambda name: self._read(children[name][0]), alone)
-
-    def _read(self, entry: Entry) -> bytes:
-        with suppress(Unreadable):
-            return entry.read(self.limit)
-        return b""
+        return read_names(list(children), lambda name: children[name][0].peek(self.limit), alone)
 
     def _is_work(self, entry: Entry) -> bool:
         return entry.suffix in (".zip", ".py", *OTHER_WORK) or entry.is_notebook(self.limit)
@@ -212,7 +206,7 @@ class _Sorter:
                 each.suffix in (".zip", ".py") or each.is_notebook(self.limit) for each in members
             )
         return entry.is_notebook(self.limit) or (
-            entry.suffix == ".py" and is_export(self._read(entry))
+            entry.suffix == ".py" and is_export(entry.peek(self.limit))
         )
 
     def _loose_files(self, entries: list[Entry]) -> Iterator[HandIn]:
@@ -235,7 +229,7 @@ class _Sorter:
 
     def _imports(self, notebook: Entry, module: Entry) -> bool:
         name = re.escape(module.stem.encode(errors="replace"))
-        return bool(re.search(rb"(import|from) %s\b" % name, self._read(notebook)))
+        return bool(re.search(rb"(import|from) %s\b" % name, notebook.peek(self.limit)))
 
 
 def _children(entries: list[Entry]) -> dict[str, list[Entry]]:

@@ -75,7 +75,7 @@ def open_submission(hand_in: HandIn, text: TextSource, limits: Limits) -> Submis
     entries = _unpacked(hand_in, limits)
     notebooks = [entry for entry in entries if entry.is_notebook(limits.upload)]
     scripts = [entry for entry in entries if entry.suffix == ".py"]
-    exports = [entry for entry in scripts if _is_export(entry, limits)]
+    exports = [entry for entry in scripts if is_export(entry.peek(limits.upload))]
     named_alone = entries if len(entries) == 1 and entries[0] is hand_in.entries[0] else []
     other_work = [entry for entry in entries if entry.suffix in OTHER_WORK][:1]
     candidates = ([*notebooks, *exports] or scripts or other_work or named_alone)[:MAX_CANDIDATES]
@@ -136,12 +136,6 @@ def _unpacked(hand_in: HandIn, limits: Limits) -> list[Entry]:
     return entries
 
 
-def _is_export(entry: Entry, limits: Limits) -> bool:
-    with suppress(Unreadable):
-        return is_export(entry.read(limits.upload))
-    return False
-
-
 def _try_reading(entry: Entry, limits: Limits) -> Notebook | Unreadable:
     try:
         return read_notebook(entry.name, entry.read(limits.upload))
@@ -170,12 +164,9 @@ def _imported_modules(notebook: Notebook, folder: Path, limits: Limits) -> list[
         for name in re.findall(r"(?:^|,) *(\w{1,200})", ",".join(map("".join, imports))):
             path = folder / f"{name}.py"
             if name not in modules and os.path.isfile(path) and not path.is_symlink():
-                with suppress(Unreadable):
-                    sources.append(
-                        (entry := file_entry(path)).read(limits.upload).decode(errors="replace")
-                    )
-                    modules[name] = entry
-    return [entry for entry in modules.values() if not _is_export(entry, limits)]
+                modules[name] = file_entry(path)
+                sources.append(modules[name].peek(limits.upload).decode(errors="replace"))
+    return [entry for entry in modules.values() if not is_export(entry.peek(limits.upload))]
 
 
 def _own_files(
