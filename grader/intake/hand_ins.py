@@ -23,7 +23,7 @@ from grader.intake.naming import (
     read_names,
     without_version,
 )
-from grader.intake.notebook import is_export
+from grader.intake.scripts import is_export
 from grader.records.result import Student
 
 RESERVED_IDS = ("index.html", "grades.csv", "inputs.csv", "gradebook.csv", "overrides.csv")

@@ -22,7 +22,8 @@ from grader.intake.entries import (
 )
 from grader.intake.hand_ins import MAX_NESTING, HandIn
 from grader.intake.naming import DRAFT_WORDS
-from grader.intake.notebook import Notebook, is_export, read_notebook
+from grader.intake.notebook import Notebook, read_notebook
+from grader.intake.scripts import is_export
 from grader.rubric.schema import Limits, TextSource
 
 MAX_FILES = 5000
