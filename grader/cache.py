@@ -72,6 +72,7 @@ class Cache:
                 return Trace(
                     tuple((int(name), archive.read(name)) for name in archive.namelist()[1:]),
                     incidents,
+                    bool(archive.comment),
                 )
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError):
             return None
@@ -81,6 +82,7 @@ class Cache:
             with zipfile.ZipFile(
                 buffer := BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1
             ) as archive:
+                archive.comment = b"evidence lost" * trace.evidence_lost
                 archive.writestr("incidents", _incidents().dump_json(trace.incidents))
                 for zeros, (first_cell, stream) in enumerate(trace.streams):
                     archive.writestr("0" * zeros + str(first_cell), stream)  # names must differ

@@ -12,7 +12,6 @@ from grader.kernel.spec import RunSpec
 SPEC = {
     **dict.fromkeys(field.name for field in fields(RunSpec)),
     "cells": [1],
-    "stop_before": {},
     "text_kind": "course",
     "probe": {"sides": [3, 10]},
     "output": 10_000,

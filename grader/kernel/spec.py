@@ -25,6 +25,10 @@ class RunFolder:
         return self.root / "evidence"
 
     @property
+    def journal(self) -> Path:
+        return self.root / "journal"
+
+    @property
     def log(self) -> Path:
         return self.root / "log"
 
@@ -49,7 +53,7 @@ class RunFolder:
 class RunSpec:
     connection: dict[str, str | int]
     cells: list[int]  # the number of each cell that will be sent, in order
-    stop_before: dict[str, int]  # by cell number, the line that was fatal in an earlier attempt
+    skipped: dict[str, list[int]]  # by cell number, the lines that were fatal in earlier attempts
     text_kind: TextKind
     text_name: str
     text_aliases: list[str]

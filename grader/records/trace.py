@@ -1,12 +1,10 @@
 """What a run leaves behind: the probe's streams, unparsed, and what went wrong."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from grader.records.base import Record
 
@@ -25,8 +23,6 @@ class Frame(Record):
 
 
 class Raised(Record):
-    kind: Literal["error"]
-    cell: int
     type: Annotated[str, Field(max_length=200)]
     message: Annotated[str, Field(max_length=1000)]
     frames: Annotated[tuple[Frame, ...], Field(max_length=8)]
@@ -39,28 +35,18 @@ class Raised(Record):
 
 
 class Incident(Record):
-    """A cell that did not finish: it raised, met a limit, or both."""
+    """A top-level statement that did not finish: it raised, met a limit, or both."""
 
     cell: int
-    line: int | None = None
+    line: int | None = None  # None where the cell did not parse, or did not start
     breach: Limit | None = None
     raised: Raised | None = None
 
 
 @dataclass(frozen=True)
 class Trace:
-    # One for each kernel, with the first cell that it counts for: a later one replays the others.
+    # One for each kernel, with the first cell that it counts for. A later one replays the others
+    # without their fatal statements, and goes on in the cell where the last of those was.
     streams: tuple[tuple[int, bytes], ...]
     incidents: tuple[Incident, ...]
-
-
-def errors_in(stream: bytes) -> Iterator[Raised]:
-    for line in re.findall(rb'\{"kind": "error".{0,20000}', stream)[:1000]:
-        with suppress(ValidationError):
-            yield Raised.model_validate_json(line)
-
-
-def last_line_started(stream: bytes, cell: int) -> int | None:
-    mark = b'{"kind": "at", "cell": %d, "line": ' % cell
-    found = re.match(rb"\d{1,9}", stream.rpartition(mark)[2]) if mark in stream else None
-    return int(found[0]) if found else None
+    evidence_lost: bool = False  # some of what the probe wrote is not in the streams

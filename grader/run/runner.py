@@ -1,15 +1,13 @@
 """Runs a submission on a text from top to bottom, whatever its cells do."""
 
 import asyncio
-import errno
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from grader.intake.entries import megabytes
 from grader.intake.submission import Submission
 from grader.kernel.process.cleanup import remove_tree
 from grader.kernel.spec import RunFolder, RunSpec
-from grader.records.trace import Incident, Limit, Trace, errors_in, last_line_started
+from grader.records.trace import Incident, Trace
 from grader.rubric.schema import Limits, TextSource
 from grader.run.runs import Order, Runs
 from grader.run.session import Session, new_connection
@@ -23,119 +21,99 @@ KILLED = -9
 
 @dataclass
 class _Progress:
-    next_cell: int = 1
+    cells: dict[int, str]  # by number
+    reached: tuple[int, int] = (0, 0)  # the cell and line of the last fatal statement
+    finished: bool = False
     seconds: float = 0
     replay_seconds: float = 0
-    stop_before: dict[str, int] = field(default_factory=dict)
+    skipped: dict[str, list[int]] = field(default_factory=dict)
     streams: list[tuple[int, bytes]] = field(default_factory=list)
     incidents: list[Incident] = field(default_factory=list)
+
+    def note(self, incident: Incident) -> None:
+        """Keep an incident, and leave a statement that met a limit out of every replay."""
+        self.incidents.append(incident)
+        if incident.breach and incident.line:
+            self.skipped.setdefault(str(incident.cell), []).append(incident.line)
 
 
 def run_notebook(submission: Submission, order: Order, runs: Runs) -> Trace:
     """When a kernel is lost, a new one replays the cells without the statement that was fatal."""
-    cells = {
-        number: source
-        for number, source in enumerate(order.cells or submission.notebook.cells, 1)
-        if source.strip()
-    }
-    progress = _Progress()
-    while progress.next_cell <= max(cells, default=0) and len(progress.streams) < MAX_KERNELS:
+    sources = enumerate(order.cells or submission.notebook.cells, 1)
+    progress = _Progress({number: source for number, source in sources if source.strip()})
+    while progress.cells and not progress.finished:
+        if len(progress.streams) == MAX_KERNELS:
+            progress.note(Incident(cell=progress.reached[0], breach="kernels"))
+            break
         folder = runs.launcher.new_folder()
         try:
             _furnish(folder, submission, order.text.encode(), runs.rubric.text)
-            spec = _spec(folder, list(cells), progress, order, runs)
+            spec = _spec(folder, progress, order, runs)
             spec.write(folder.spec)
-            asyncio.run(_attempt(runs, folder, spec, cells, runs.limits(order), progress))
+            first_cell = max(1, progress.reached[0])
+            asyncio.run(_attempt(runs, folder, spec, runs.limits(order), progress))
+            with folder.evidence.open("rb") as evidence:
+                progress.streams.append((first_cell, evidence.read(MAX_STREAM_BYTES)))
         finally:
             remove_tree(folder.root)
-    if progress.next_cell <= max(cells, default=0):
-        progress.incidents.append(Incident(cell=progress.next_cell, breach="kernels"))
-    return Trace(tuple(progress.streams), tuple(progress.incidents))
+    lost = any(len(stream) == MAX_STREAM_BYTES for _, stream in progress.streams)
+    return Trace(tuple(progress.streams), tuple(progress.incidents), lost)
 
 
 async def _attempt(
-    runs: Runs,
-    folder: RunFolder,
-    spec: RunSpec,
-    cells: dict[int, str],
-    limits: Limits,
-    progress: _Progress,
+    runs: Runs, folder: RunFolder, spec: RunSpec, limits: Limits, progress: _Progress
 ) -> None:
-    first_new, stream = progress.next_cell, bytearray()
-    session = Session(runs.launcher, folder, spec.connection, list(cells.values()), limits)
-    fatal: Incident | None = None
+    session = Session(runs.launcher, folder, spec.connection, [*progress.cells.values()], limits)
     try:
         await session.connect(bool(runs.deadline))
-        with folder.evidence.open("rb") as evidence:
-            for index, number in enumerate(cells):
-                replayed, started = number < first_new, session.watchdog.seconds
-                free = replayed and not runs.deadline  # a platform's deadline excuses nothing
-                left = (
-                    REPLAY_SHARE * limits.timeout - progress.replay_seconds
-                    if free
-                    else limits.timeout - progress.seconds
-                )
-                breach: Limit | None = "timeout"
-                if left > 0:
-                    breach = await session.run_cell(index, min(limits.cell_timeout, left))
-                # However brief the cell was: the next one must not be blamed for what it left.
-                if not breach and (breach := session.watchdog.poll()):
-                    session.usable = False
-                written = evidence.read(max(0, MAX_STREAM_BYTES - len(stream)))
-                stream += written
-                if free:
-                    progress.replay_seconds += session.watchdog.seconds - started
-                else:
-                    progress.seconds += session.watchdog.seconds - started
-                progress.next_cell = max(progress.next_cell, number + 1)
-                if breach == "cell_timeout" and left < limits.cell_timeout:
-                    breach = "timeout"
-                incident = _incident(number, breach, written, spec.file_size)
-                if not incident:
-                    continue
-                if incident.breach:
-                    progress.stop_before[str(number)] = incident.line or 0
-                if incident.breach == "memory" and not session.watchdog.poll():
-                    # What the cell hoarded would starve the cells after it.
-                    session.usable &= session.watchdog.memory < limits.memory / 2
-                if incident.breach == "timeout":
-                    progress.next_cell = max(cells) + 1
-                if not session.usable or incident.breach == "timeout":
-                    fatal = incident
-                    break
-                if not replayed:
-                    progress.incidents.append(incident)
+        fatal = await _run_cells(session, progress, free_replays=not runs.deadline)
+        died_first = session.watchdog.poll() == "crash" if fatal else False
     finally:
-        died_first = (
-            fatal is not None and fatal.breach == "crash" and session.watchdog.poll() == "crash"
-        )
         exit_code = await session.close()
+    progress.finished = not fatal or fatal.breach == "timeout"
     if fatal:
-        if died_first and exit_code == KILLED:  # by the system, which does so for want of memory
-            fatal = fatal.model_copy(update={"breach": "memory"})
-        progress.incidents.append(fatal)
-    progress.streams.append((first_new, bytes(stream)))
+        if fatal.breach == "crash" and died_first and exit_code == KILLED:
+            fatal = fatal.model_copy(update={"breach": "memory"})  # the system's usual reason
+        progress.note(fatal)
+        progress.reached = max(progress.reached, (fatal.cell, fatal.line or 0))
+        if not fatal.line:
+            progress.cells.pop(fatal.cell, None)
 
 
-def _incident(cell: int, breach: Limit | None, written: bytes, file_size: int) -> Incident | None:
-    raised = next(errors_in(written), None)
-    if raised and f"[Errno {errno.EFBIG}]" in raised.message:
-        message = f"{raised.message[:900]} (the limit is {megabytes(file_size)})"
-        raised = raised.model_copy(update={"message": message})
-    if not (breach or raised):
-        return None
-    return Incident(
-        cell=cell,
-        line=last_line_started(written, cell),
-        breach=breach or (raised.breach if raised else None),
-        raised=raised,
-    )
+async def _run_cells(session: Session, progress: _Progress, free_replays: bool) -> Incident | None:
+    """Returns the incident that ended the kernel's run early, if one did."""
+    limits, watchdog = session.limits, session.watchdog
+    for index, number in enumerate(progress.cells):
+        free, started = free_replays and number < progress.reached[0], watchdog.seconds
+        left = (
+            REPLAY_SHARE * limits.timeout - progress.replay_seconds
+            if free
+            else limits.timeout - progress.seconds
+        )
+        if left <= 0:
+            return Incident(cell=number, breach="timeout")
+        session.journal.begin_cell(number)
+        try:
+            async for incident in session.run_cell(index, left):
+                # What the statement hoarded would starve those after it.
+                hoards = incident.breach == "memory" and watchdog.memory >= limits.memory / 2
+                if hoards or not session.usable or incident.breach == "timeout":
+                    return incident
+                if incident.breach or (number, incident.line or 0) > progress.reached:
+                    progress.note(incident)
+        finally:
+            if free:
+                progress.replay_seconds += watchdog.seconds - started
+            else:
+                progress.seconds += watchdog.seconds - started
+    return None
 
 
 def _furnish(folder: RunFolder, submission: Submission, text: bytes, source: TextSource) -> None:
     folder.work.mkdir(parents=True)
     folder.sockets.mkdir(mode=0o700)
     folder.evidence.touch(mode=0o600)
+    folder.journal.touch(mode=0o600)
     folder.text.write_bytes(text)
     for path, mode in ((folder.root, 0o711), (folder.home, 0o700), (folder.text, 0o644)):
         path.chmod(mode)
@@ -152,14 +130,12 @@ def _furnish(folder: RunFolder, submission: Submission, text: bytes, source: Tex
                 path.write_bytes(text if content is None else content)
 
 
-def _spec(
-    folder: RunFolder, cells: list[int], progress: _Progress, order: Order, runs: Runs
-) -> RunSpec:
+def _spec(folder: RunFolder, progress: _Progress, order: Order, runs: Runs) -> RunSpec:
     limits = runs.limits(order)
     return RunSpec(
         connection=new_connection(folder),
-        cells=cells,
-        stop_before=progress.stop_before,
+        cells=list(progress.cells),
+        skipped=progress.skipped,
         text_kind=order.kind,
         text_name=runs.rubric.text.name,
         text_aliases=list(runs.rubric.text.aliases),

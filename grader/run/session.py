@@ -4,6 +4,7 @@ import asyncio
 import os
 import secrets
 import signal
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any, cast
 
@@ -17,8 +18,9 @@ from nbformat import NotebookNode, from_dict
 
 from grader.errors import GraderError
 from grader.kernel.spec import RunFolder
-from grader.records.trace import Limit
+from grader.records.trace import Incident, Limit
 from grader.rubric.schema import Limits
+from grader.run.journal import JournalReader
 from grader.run.launcher import Launcher, last_words
 from grader.run.watchdog import POLL_SECONDS, Watchdog
 
@@ -80,6 +82,7 @@ class Session:
             from_dict({"cells": code, "metadata": {}}), allow_errors=True, record_timing=False
         )
         self._client.kc = self._channels
+        self.journal = JournalReader(folder.journal, limits.file_size)
         self.pid = launcher.start(folder)
 
     async def connect(self, wall_clock: bool) -> None:
@@ -93,35 +96,55 @@ class Session:
                 raise GraderError(f"A kernel did not start. {last_words(self.folder.log)}")
         self.watchdog = Watchdog(self.pid, self.folder.home, self.limits, wall_clock)
 
-    async def run_cell(self, index: int, seconds: float) -> Limit | None:
+    async def run_cell(self, index: int, left: float) -> AsyncIterator[Incident]:
+        """What goes wrong in a cell, with `left` seconds of the overall limit."""
         running = asyncio.ensure_future(
             self._client.async_execute_cell(self._client.nb.cells[index], index)
         )
-        deadline = self.watchdog.seconds + seconds
-        late = False
-        while not (await asyncio.wait([running], timeout=POLL_SECONDS))[0]:
-            if breach := self.watchdog.poll():
+        watchdog, journal = self.watchdog, self.journal
+        end = watchdog.seconds + left
+        deadline = watchdog.seconds + self.limits.cell_timeout
+        while True:
+            done, _ = await asyncio.wait([running], timeout=POLL_SECONDS)
+            # However brief the cell was: the next one must not be blamed for what it left.
+            breach = watchdog.poll()
+            for incident in journal.read():
+                yield incident
+            if done and running.exception():  # the kernel's message was not Jupyter's protocol
+                breach = "crash"
+            if breach:
                 self.usable = False
-                return "cell_timeout" if late else breach
-            if self.watchdog.seconds > deadline:
-                if late or os.name != "posix":
-                    self.usable = False
-                    return "cell_timeout"
-                late, deadline = True, deadline + INTERRUPT_SECONDS
-                with suppress(OSError):
-                    os.kill(self.pid, signal.SIGINT)
-        if running.exception():  # the kernel sent something that is not Jupyter's protocol
-            self.usable = False
-            return "crash"
-        if breach := self.watchdog.poll_if_due():
-            self.usable = False
-        return "cell_timeout" if late else breach
+                yield journal.incident(breach)
+            if breach or done:
+                return
+            if watchdog.seconds > min(end, deadline):
+                yield await self._interrupt(
+                    running, "timeout" if end < deadline else "cell_timeout"
+                )
+                deadline = watchdog.seconds + self.limits.cell_timeout  # for the later statements
+
+    async def _interrupt(self, running: asyncio.Future[Any], breach: Limit) -> Incident:
+        """Stop the statement that is running. If it will not stop, the kernel is lost."""
+        late, patience = self.journal.incident(breach), self.watchdog.seconds + INTERRUPT_SECONDS
+        if os.name == "posix":
+            with suppress(OSError):
+                os.kill(self.pid, signal.SIGINT)
+            while self.watchdog.seconds < patience and not self.watchdog.poll():
+                done, _ = await asyncio.wait([running], timeout=POLL_SECONDS / 5)
+                stopped = next(self.journal.read(), None)
+                if stopped and (stopped.cell, stopped.line) == (late.cell, late.line):
+                    return late.model_copy(update={"raised": stopped.raised})
+                if done or self.journal.incident(breach) != late:
+                    return late
+        self.usable = False
+        return late
 
     async def close(self) -> int:
         """End the kernel, and return its exit code."""
         try:
             return self.launcher.end(self.pid)
         finally:
+            self.journal.close()
             tasks = asyncio.all_tasks() - {asyncio.current_task()}
             for task in tasks:
                 task.cancel()

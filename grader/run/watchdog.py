@@ -35,10 +35,6 @@ class Watchdog:
         self.poll()
         self.seconds, self._memory_at_start = 0.0, self.memory
 
-    def poll_if_due(self) -> Limit | None:
-        """For runs of cells that each end before the next poll."""
-        return self.poll() if time.monotonic() - self._polled > POLL_SECONDS else None
-
     def poll(self) -> Limit | None:
         now = time.monotonic()
         elapsed, self._polled = min(now - self._polled, LONGEST_TICK), now

@@ -53,8 +53,22 @@ ON_LINUX = {
 FAULTS |= ON_LINUX if sys.platform == "linux" else {}
 OTHERS = {
     "overall": [FIRST, *["time.sleep(1.6 * main)"] * 8, LAST],
-    "replay": [FIRST, "kept += 1\nos._exit(1)\nkept += 10", "kept *= 5\nos.abort()", LAST],
+    "replay": [
+        FIRST,
+        "kept += 1\n1 / 0\nos._exit(1)\nkept += 10\n[][0]",
+        "kept *= 5\nos.abort()",
+        LAST,
+    ],
     "flood": [FIRST, "for _ in range(300): print('x' * 10**5)", LAST],
+    "goes_on": [FIRST, "import nothing\nkept += 1\n%nothing\nreturn\nkept += 1; exit()", LAST],
+    "slow_twice": [FIRST, "while main: pass\nkept += 1\nwhile main: pass\nkept += 1", LAST],
+    "silenced": [
+        FIRST + "\nshell = get_ipython()\nshell.set_custom_exc((KeyError,), lambda *_, **__: None)",
+        "shell.showtraceback = shell.showsyntaxerror = lambda *_, **__: None\n{}[0]\n1 / 0",
+        "\n1 +",
+        "shell.showtraceback = None\n1 / 0\nkept += 1",
+        LAST,
+    ],
     "out_of_order": ["print(later)", "later = 1"],
 }
 
@@ -89,10 +103,19 @@ def test_the_overall_limit_ends_the_run(results):
     assert "overall time limit of 7 seconds" in problem["message"]
 
 
-def test_a_replay_keeps_the_lines_before_the_fatal_one(results):
-    assert outline(results["replay"]) == [("crash", 2), ("crash", 3), ("error", 4)]
-    assert [problem["line"] for problem in results["replay"]["problems"]] == [2, 2, 1]
-    assert results["replay"]["problems"][-1]["message"] == "ValueError: 10"
+@pytest.mark.parametrize(
+    ("name", "problems", "kept"),
+    [
+        ("replay", [("error", 2, 2), ("crash", 2, 3), ("error", 2, 5), ("crash", 3, 2)], 60),
+        ("goes_on", [("error", 2, line) for line in (1, 3, 4, 5)], 3),
+        ("slow_twice", [("timeout", 2, 1), ("timeout", 2, 3)], 3),
+        ("silenced", [("error", 2, 2), ("error", 2, 3), ("error", 3, 2), ("error", 4, 2)], 2),
+    ],
+)
+def test_a_failed_statement_is_listed_once_and_the_others_run(results, name, problems, kept):
+    *found, last = results[name]["problems"]
+    assert [(each["kind"], each["cell"], each["line"]) for each in found] == problems
+    assert last["message"] == f"ValueError: {kept}"
 
 
 def test_a_flood_of_output_is_dropped(results, folder):

@@ -52,7 +52,6 @@ class Probe:
     def __init__(self, spec: RunSpec, evidence: int, text: str) -> None:
         self.spec = spec
         self.cell = self.line = 0
-        self.goes_on_after_error = False
         self.stdout = Printed(spec.output, self._keep_printed)
         self.stderr = Printed(spec.output // 10, self._keep_printed)
         self._evidence = evidence
@@ -94,10 +93,7 @@ class Probe:
             self.line or not top_level
         )  # a magic's code, or a module: its lines are not the cell's
         fixed_line = self.line if nested else None
-        fatal_line = None if nested else self.spec.stop_before.get(str(self.cell))
         Portable(self.spec.text_kind).visit(tree)
-        if fatal_line is not None:
-            tree.body = [each for each in tree.body if each.lineno < fatal_line]
 
         def register(place: Place) -> int:
             return self._register(replace(place, line=fixed_line) if fixed_line else place)
@@ -150,9 +146,6 @@ class Probe:
         sys.path.append(str(folder))
 
     def report_error(self, error: BaseException | None) -> None:
-        stopped = isinstance(error, KeyboardInterrupt | TrainingCutShort)
-        # On the twin, a line that only suits the course text must not hide the lines after it.
-        self.goes_on_after_error = self.spec.text_kind == "twin" and not stopped
         frames = [
             {
                 "file": Path(frame.filename).name[:200],

@@ -1,9 +1,11 @@
 """The IPython kernel, with its output and errors sent to the probe instead of the grader."""
 
+import ast
 import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
@@ -16,10 +18,12 @@ from ipykernel.ipkernel import IPythonKernel
 from ipykernel.kernelapp import IPKernelApp
 from ipykernel.zmqshell import ZMQDisplayPublisher, ZMQInteractiveShell
 from IPython.core.compilerop import CachingCompiler
+from IPython.core.interactiveshell import ExecutionResult
 from traitlets import Float, Type
 from traitlets.config import Config
 
 from grader.kernel.probe.recorder import Probe, active_probe
+from grader.kernel.process.journal import Journal
 from grader.kernel.spec import RunSpec
 
 IGNORED_MAGICS = (
@@ -56,29 +60,67 @@ class Shell(ZMQInteractiveShell):
     displayhook_class = Type(LastValue)
     display_pub_class = Type(Displays)
 
-    _last_transformed = (0, "", "")
+    journal: Journal
+    skipped: dict[str, list[int]]
+    _depth = 0
+    _last_transformed = ("", "")
 
     def transform_cell(self, raw_cell: str) -> str:
         """ipykernel and IPython each ask for this, one after the other."""
-        key = active_probe().cell, raw_cell
-        if self._last_transformed[:2] != key:
-            self._last_transformed = *key, super().transform_cell(raw_cell)
-        return self._last_transformed[2]
+        if self._last_transformed[0] != raw_cell:
+            self._last_transformed = raw_cell, super().transform_cell(raw_cell)
+        return self._last_transformed[1]
 
     def transform_ast(self, node: Any) -> Any:
         return active_probe().instrument(super().transform_ast(node))
 
     def showtraceback(self, exc_tuple: Any = None, *_: Any, **__: Any) -> None:
-        active_probe().report_error((exc_tuple or sys.exc_info())[1])
+        """For magics. A notebook may replace this method, so nothing else relies on it."""
+        self.note_error((exc_tuple or sys.exc_info())[1])
 
     def showsyntaxerror(self, *_: Any, **__: Any) -> None:
         self.showtraceback()
 
     showindentationerror = show_usage_error = showsyntaxerror
 
-    async def run_code(self, *args: Any, **kwargs: Any) -> bool:
-        failed = await super().run_code(*args, **kwargs)
-        return bool(failed) and not active_probe().goes_on_after_error
+    def note_error(self, error: BaseException | None) -> None:
+        if error and self.journal.raised(error):
+            active_probe().report_error(error)
+
+    async def run_cell_async(self, *args: Any, **kwargs: Any) -> Any:
+        outermost, self._depth = not self._depth, self._depth + 1
+        if outermost:
+            active_probe().begin_cell()
+            self.journal.begin(active_probe().cell, 0)
+        try:
+            result = await super().run_cell_async(*args, **kwargs)
+            self.note_error(result.error_before_exec)
+            return result
+        finally:
+            self._depth -= 1
+            if outermost:
+                active_probe().end_cell(self.user_ns, self.user_ns_hidden)
+
+    async def run_ast_nodes(
+        self,
+        nodelist: list[ast.stmt],
+        cell_name: str,
+        interactivity: str = "last_expr",
+        compiler: Any = compile,
+        result: Any = None,
+    ) -> bool:
+        """Each statement runs, whatever became of those before it."""
+        for node in nodelist:
+            if self._depth == 1:  # deeper lines are a magic's, or another notebook's
+                if node.lineno in self.skipped.get(str(self.journal.cell), ()):
+                    continue
+                self.journal.begin(self.journal.cell, node.lineno)
+            shown = interactivity if node is nodelist[-1] or interactivity == "all" else "none"
+            outcome = ExecutionResult(None)
+            with suppress(BaseException):  # from the notebook's own way to show errors
+                await super().run_ast_nodes([node], cell_name, shown, compiler, outcome)
+            self.note_error(outcome.error_in_exec or outcome.error_before_exec)
+        return False
 
     def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
         return {}  # for a history that nobody reads, at a fifth of a second each
@@ -122,11 +164,7 @@ class Kernel(IPythonKernel):
             super()._publish_status(status, *args, **kwargs)
 
     async def do_execute(self, code: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        assert self.shell
-        probe = active_probe()
-        probe.begin_cell()
         await super().do_execute(code, silent=False, store_history=True)
-        probe.end_cell(self.shell.user_ns, self.shell.user_ns_hidden)
         return {"status": "ok", "execution_count": self.execution_count}
 
 
@@ -170,7 +208,8 @@ def _keep_line_numbers(lines: list[str]) -> list[str]:
     return lines[first:] if lines[first].startswith(("%%", " ", "\t")) else lines
 
 
-def launch_kernel(spec: RunSpec, probe: Probe) -> None:
+def launch_kernel(spec: RunSpec, probe: Probe, journal: Journal) -> None:
+    Shell.journal, Shell.skipped = journal, spec.skipped
     connection = dict(spec.connection)
     config = Config({"Session": {"key": str(connection.pop("key")).encode()}})
     app = App.instance(config=config, kernel_class=Kernel, outstream_class=None, **connection)

@@ -11,6 +11,7 @@ from grader.kernel.hosts import libraries
 from grader.kernel.hosts.paths import PathEmulation
 from grader.kernel.probe.recorder import Probe
 from grader.kernel.probe.rewrite import PROBE
+from grader.kernel.process.journal import Journal
 from grader.kernel.process.shell import launch_kernel
 from grader.kernel.spec import RunFolder, RunSpec
 
@@ -21,7 +22,9 @@ if sys.platform == "linux":
 def run_kernel(root: Path) -> None:
     folder = RunFolder(root)
     spec = RunSpec.read(folder.spec)
-    evidence = os.open(folder.evidence, os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0))
+    appending = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
+    evidence = os.open(folder.evidence, appending)
+    journal = Journal(os.open(folder.journal, appending), folder)
     sys.path[:] = [entry for entry in sys.path if _holds_libraries(Path(entry))]
     library_folders = [Path(entry) for entry in sys.path]
     surroundings = PathEmulation(spec, folder, library_folders)
@@ -38,7 +41,7 @@ def run_kernel(root: Path) -> None:
     libraries.seed_on_import()
     libraries.offer_stand_ins(surroundings)
     gc.enable()
-    launch_kernel(spec, probe)
+    launch_kernel(spec, probe, journal)
 
 
 def _holds_libraries(folder: Path) -> bool:

@@ -1,0 +1,53 @@
+"""Tells the grader which top-level statement is running and what it raised, as JSON lines.
+
+The lines are unbuffered, so the last one names the statement in which a kernel died.
+"""
+
+import json
+import os
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+from grader.kernel.spec import RunFolder
+
+
+class Journal:
+    def __init__(self, descriptor: int, folder: RunFolder) -> None:
+        self.cell = self.line = 0
+        self._descriptor, self._folder = descriptor, folder
+        self._kernel = os.getpid()
+        self._failed = False
+
+    def begin(self, cell: int, line: int) -> None:
+        """A statement starts or, at line 0, its cell does."""
+        self.cell, self.line, self._failed = cell, line, False
+        self._write()
+
+    def raised(self, error: BaseException) -> bool:
+        """Record the error, and say so, unless this statement has failed already."""
+        if self._failed:
+            return False
+        self._failed = True
+        frames = [
+            {"file": Path(file).name[:200], "line": line or 0, "function": function[:200]}
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            for file, function in [(frame.f_code.co_filename, frame.f_code.co_name)]
+            if file.startswith(("<cell ", str(self._folder.work)))
+        ]
+        message = ""
+        with suppress(Exception):
+            message = error.msg if isinstance(error, SyntaxError) else str(error)
+        if isinstance(error, SyntaxError) and not frames:
+            line = error.lineno or 1
+            frames = [{"file": f"<cell {self.cell}>", "line": line, "function": "<module>"}]
+        message = str(message).replace(str(self._folder.home), "~")[:1000]
+        self._write({"type": type(error).__name__[:200], "message": message, "frames": frames[-8:]})
+        return True
+
+    def _write(self, raised: object = None) -> None:
+        if os.getpid() == self._kernel:
+            entry = {"cell": self.cell, "line": self.line or None, "raised": raised}
+            line = json.dumps(entry, ensure_ascii=False).encode(errors="replace") + b"\n"
+            with suppress(OSError):
+                os.write(self._descriptor, line)
