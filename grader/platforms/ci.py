@@ -16,26 +16,16 @@ def junit_suite(result: Result, pages: Pages) -> str:
 
     def case(name: str, outcome: str | None = None, message: str = "", text: str = "") -> None:
         # GitLab keeps only the first test of each name, so the name holds the submission.
-        element = SubElement(
-            suite,
-            "testcase",
-            classname=result.submission,
-            name=f"{result.submission}: {name}",
-            file=result.file,
-            time="0",
-        )
+        names = {"classname": result.submission, "name": f"{result.submission}: {name}"}
+        element = SubElement(suite, "testcase", names, file=result.file, time="0")
         if outcome:
             SubElement(element, outcome, message=message).text = text or message
 
     for check in result.checks:
         optional = check.extra_credit and check.status == "missing"
         outcome = None if not check.lost else "skipped" if optional else "failure"
-        case(
-            check.id,
-            outcome,
-            f"{points(check.score)} of {points(check.max_score)} points",
-            pages.render("check.txt.j2", check=check),
-        )
+        message = f"{points(check.score)} of {points(check.max_score)} points"
+        case(check.id, outcome, message, pages.render("check.txt.j2", check=check))
     if not result.checks:
         case("submission", "error", result.problems[0].message)
     suite.set("tests", str(len(suite)))
@@ -49,14 +39,8 @@ def junit_suite(result: Result, pages: Pages) -> str:
 
 
 def junit_document(suites: list[str]) -> str:
-    return "\n".join(
-        [
-            '<?xml version="1.0" encoding="UTF-8"?>',
-            "<testsuites>",
-            *sorted(suites),
-            "</testsuites>\n",
-        ]
-    )
+    declaration = '<?xml version="1.0" encoding="UTF-8"?>'
+    return "\n".join([declaration, "<testsuites>", *sorted(suites), "</testsuites>\n"])
 
 
 def append_summary(path: Path, markdown: str) -> None:

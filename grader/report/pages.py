@@ -17,6 +17,7 @@ from grader.rubric.schema import Rubric
 
 BUILT_IN = Path(str(files("grader.templates")))
 WIDTH = 88
+MARKUP = re.compile(r"[!#-&*+/:-@\[-`{-~-]")
 
 
 class Pages:
@@ -38,11 +39,8 @@ class Pages:
         try:
             return self._environment.get_template(template).render(values)
         except (TemplateError, UnicodeError) as error:
-            place = (
-                f"{getattr(error, 'filename', None) or template}, line {error.lineno}"
-                if hasattr(error, "lineno")
-                else template
-            )
+            line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
+            place = f"{getattr(error, 'filename', None) or template}{line}"
             raise RubricError(f"The template {place} is wrong: {error}") from None
 
     def terminal(self, result: Result) -> str:
@@ -64,19 +62,10 @@ class Pages:
 
 def _paragraph(text: str, label: str = "", indent: int = 2) -> str:
     first = " " * indent + (f"{label:<11}" if label else "")
-    return textwrap.fill(
-        text,
-        WIDTH,
-        initial_indent=first,
-        subsequent_indent=" " * len(first),
-        break_on_hyphens=False,
-    )
+    wrapper = textwrap.TextWrapper(WIDTH, first, " " * len(first), break_on_hyphens=False)
+    return wrapper.fill(text)
 
 
 def _markdown(text: object) -> str:
     """Text that no Markdown reader takes for markup, a link or a mention."""
-    return re.sub(
-        r"[!-/:-@\[-`{-~]",
-        lambda found: f"&#{ord(found[0])};" if found[0] not in ",.()'\"" else found[0],
-        " ".join(str(text).split()),
-    )
+    return MARKUP.sub(lambda found: f"&#{ord(found[0])};", " ".join(str(text).split()))

@@ -4,39 +4,19 @@ import os
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import yaml
 from pydantic import ValidationError
 
 from grader.errors import RubricError, UsageError, did_you_mean
 from grader.files import decode
-from grader.records.base import Record
-from grader.rubric.schema import (
-    Advice,
-    Criterion,
-    Key,
-    LatePolicy,
-    Limits,
-    Rubric,
-    TextSource,
-    Tolerances,
-    located_error,
-)
+from grader.rubric.schema import Key, Places, Rubric, located_error
 from grader.rubric.wording import check_wording
 
 BUILT_IN = Path(str(files("grader.rubrics")))
 DEFAULT = "default"
 MAX_NODES = 20_000
-SECTIONS: dict[str | int, type[Record]] = {
-    "text": TextSource,
-    "limits": Limits,
-    "tolerances": Tolerances,
-    "late": LatePolicy,
-    "checks": Criterion,
-    "diagnoses": Advice,
-}
-Places = dict[Key, tuple[Path, int]]
 
 
 def built_in_names() -> list[str]:
@@ -62,27 +42,35 @@ def load_rubric(name: str | Path | None = None) -> Rubric:
     try:
         rubric = Rubric.model_validate(content)
     except ValidationError as invalid:
-        # A misspelt key is also a missing one, and the misspelling is the cause.
-        error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        key, problem = error["loc"], f"{error['msg']}, not {str(error['input'])[:60]!r}."
-        if error["type"] == "extra_forbidden":
-            valid = (
-                SECTIONS[key[0]].model_fields if len(key) > 1 else [*Rubric.model_fields, "extends"]
-            )
-            problem = f"Unknown key.{did_you_mean(str(key[-1]).lower(), valid)}"
-        elif error["input"] is None and len(key) == 2 and key[0] in ("checks", "diagnoses"):
-            others = set(content[str(key[0])]) - {key[1]}
-            problem = f"There is no such entry to remove.{did_you_mean(key[1], others)}"
-        elif error["input"] is None:
-            problem = "This key needs a value."
-        elif error["type"] == "missing":
-            problem = "This key is required."
-            if len(key) == 3 and (others := set(content[str(key[0])]) - {key[1]}):
-                problem += f" If '{key[1]}' is misspelt:{did_you_mean(key[1], others)}"
-        raise located_error(path, places, key, problem) from None
+        raise located_error(path, places, *_explained(invalid, content)) from None
     rubric._path, rubric._places = path, places
     check_wording(rubric, messages)
     return rubric
+
+
+def _explained(invalid: ValidationError, content: dict[str, Any]) -> tuple[Key, str]:
+    # A misspelt key is also a missing one, and the misspelling is the cause.
+    error = min(invalid.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    key = error["loc"]
+    if error["type"] == "extra_forbidden":
+        return key, f"Unknown key.{did_you_mean(str(key[-1]).lower(), _valid_keys(key[:-1]))}"
+    in_entry = len(key) > 1 and key[0] in ("checks", "diagnoses")
+    hint = did_you_mean(key[1], set(content[str(key[0])]) - {key[1]}) if in_entry else ""
+    if error["input"] is None and in_entry and len(key) == 2:
+        return key, f"There is no such entry to remove.{hint}"
+    if error["input"] is None:
+        return key, "This key needs a value."
+    if error["type"] == "missing":
+        return key, "This key is required." + (hint and f" If '{key[1]}' is misspelt:{hint}")
+    return key, f"{error['msg']}, not {str(error['input'])[:60]!r}."
+
+
+def _valid_keys(section: Key) -> list[str]:
+    if not section:
+        return [*Rubric.model_fields, "extends"]
+    kind: Any = Rubric.model_fields[str(section[0])].annotation
+    record = next(each for each in (kind, *get_args(kind)) if hasattr(each, "model_fields"))
+    return list(record.model_fields)
 
 
 def _locate(name: str, folder: Path) -> Path | None:
@@ -169,10 +157,8 @@ def rubric_schema() -> dict[str, Any]:
     """Of the file as it is written, where any key may be left to the rubric that it extends."""
     schema = Rubric.model_json_schema()
     schema["properties"]["extends"] = {"type": "string"}
-    schema["if"], schema["else"] = (
-        {"required": ["extends"]},
-        {"required": [key for key in schema.pop("required") if key != "messages"]},
-    )
+    schema["if"] = {"required": ["extends"]}
+    schema["else"] = {"required": [key for key in schema.pop("required") if key != "messages"]}
     for section in schema["$defs"].values():
         section.pop("required", None)
     schema["$defs"]["Criterion"]["properties"]["task"]["type"] = ["string", "number"]

@@ -14,6 +14,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Tolerance = Annotated[float, Field(gt=0, lt=1)]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Key = tuple[str | int, ...]
+Places = dict[Key, tuple[Path, int]]  # the file and line of each key
 LEAST_MEMORY = 50_000_000
 
 
@@ -83,7 +84,7 @@ class Rubric(Record):
     messages: dict[str, str]
 
     _path: Path = PrivateAttr()
-    _places: dict[Key, tuple[Path, int]] = PrivateAttr()
+    _places: Places = PrivateAttr()
 
     @property
     def path(self) -> Path:
@@ -121,14 +122,9 @@ class Rubric(Record):
             limits = Limits.model_validate({**dict(self.limits), **changes})
         except ValidationError as invalid:
             error = invalid.errors()[0]
-            example = (
-                "a size such as 2G or 500M"
-                if error["loc"][0] == "memory"
-                else "a positive number of seconds"
-            )
-            raise UsageError(
-                f"The {error['loc'][0]} limit must be {example}, not {error['input']!r}."
-            ) from None
+            name, wrong = error["loc"][0], error["input"]
+            kind = "size such as 2G or 500M" if name == "memory" else "positive number of seconds"
+            raise UsageError(f"The {name} limit must be a {kind}, not {wrong!r}.") from None
         if limits.memory < LEAST_MEMORY:
             raise UsageError(
                 f"A memory limit of {limits.memory:,} bytes runs nothing. Give a unit, as in 2G."
@@ -139,9 +135,7 @@ class Rubric(Record):
         return located_error(self._path, self._places, key, problem)
 
 
-def located_error(
-    path: Path, places: dict[Key, tuple[Path, int]], key: Key, problem: str
-) -> RubricError:
+def located_error(path: Path, places: Places, key: Key, problem: str) -> RubricError:
     known = next((key[:n] for n in range(len(key), 0, -1) if key[:n] in places), None)
     file, line = places[known] if known else (path, 1)
     return RubricError(f"{file}, line {line}, {'.'.join(map(str, key))}: {problem}")
