@@ -88,6 +88,20 @@ def _words(name: str) -> list[str]:
     return [folded for word in re.split(r"[\s,_]+", name) if (folded := fold(word))]
 
 
+def recognizer(people: list[Person]) -> Callable[[str], bool]:
+    """Whether a file's or folder's name is that of somebody here. It may not be `1` or `2`."""
+    ids = {key for person in people for id_ in person.ids.values() for key in _id_keys(id_)}
+    names = {key for person in people for key in name_keys(person.name)}
+    return lambda name: (
+        bool(people) and len(name) > 1 and (id_key(name) in ids or fold(name) in names)
+    )
+
+
+def _id_keys(id_: str) -> list[str]:
+    """An email address also stands for its first part."""
+    return [id_key(id_), id_key(id_.partition("@")[0])] if id_ else []
+
+
 def match(people: list[Person], hand_ins: list[HandIn]) -> dict[Person, HandIn]:
     """By ids first, then by name. Whatever fits two people, or two hand-ins, matches nobody."""
     authors = {

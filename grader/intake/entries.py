@@ -6,6 +6,7 @@ import re
 import stat
 import unicodedata
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,6 +14,11 @@ from pathlib import Path
 
 MAX_MEMBERS = 100_000
 MAX_DEPTH = 40
+LONGEST_NAME = 255  # as on most disks; a zip allows 65,535
+# What `grade` writes, by its path in the output folder.
+OUTPUT = re.compile(
+    r"[^/]+/(report\.html|result\.json)|index\.html|feedback\.zip|(grades|inputs|gradebook)\.csv"
+)
 LITTER = re.compile(
     r"\..*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|venv|node_modules|.*\.egg-info", re.I
 )
@@ -36,6 +42,7 @@ class Entry:
     label: str  # its whole path, as the instructor knows it
     size: int
     load: Callable[[], bytes]
+    is_output: bool = False  # of an earlier `grade`, and so no one's work
 
     @property
     def name(self) -> str:
@@ -96,15 +103,13 @@ def file_entry(path: Path, parts: tuple[str, ...] = ()) -> Entry:
 
 def folder_entries(folder: Path, skipped: Path | None = None, own: bool = False) -> Iterator[Entry]:
     """`own` says that the folder itself is a student's, not only the folders in it."""
+    outputs = set()
     for root, folders, names in os.walk(folder):
         here = Path(root)
-        # What an earlier run wrote here is no one's hand-in.
+        if ".cache" in folders and (here / ".cache" / "CACHEDIR.TAG").exists():
+            outputs.add(here)
         folders[:] = sorted(
-            name
-            for name in folders
-            if not LITTER.fullmatch(name)
-            and _real(here / name) != skipped
-            and not (here / name / ".cache" / "CACHEDIR.TAG").exists()
+            name for name in folders if not LITTER.fullmatch(name) and _real(here / name) != skipped
         )
         if here == folder and not own:  # the instructor's links, which os.walk does not follow
             for name in [name for name in folders if (here / name).is_symlink()]:
@@ -117,6 +122,11 @@ def folder_entries(folder: Path, skipped: Path | None = None, own: bool = False)
             if LITTER.fullmatch(name):
                 continue
             entry = file_entry(path, path.relative_to(folder).parts)
+            if any(
+                out in outputs and OUTPUT.fullmatch(path.relative_to(out).as_posix())
+                for out in (here, here.parent)
+            ):
+                entry = replace(entry, is_output=True)
             # In a student's own folder, such as a cloned repository, a link could name any file.
             is_students_link = (own or here != folder) and path.is_symlink()
             if is_students_link and not _real(path).is_relative_to(_real(here)):
@@ -137,7 +147,7 @@ def zip_entries(source: Path | Entry, limit: int) -> list[Entry]:
     entries = []
     for info in archive.infolist():
         path = _member_name(info)
-        parts = tuple(part for part in re.split(r"[/\\]", path) if part not in ("", "."))
+        parts = tuple(_short(part) for part in re.split(r"[/\\]", path) if part not in ("", "."))
         is_link = stat.S_ISLNK(info.external_attr >> 16)
         # `..` counts as litter, so no member climbs out.
         is_litter = any(map(LITTER.fullmatch, parts))
@@ -161,6 +171,13 @@ def _member_name(info: zipfile.ZipInfo) -> str:
         return info.filename if info.flag_bits & 0x800 else info.filename.encode("cp437").decode()
     except UnicodeError:
         return info.filename
+
+
+def _short(name: str) -> str:
+    """Its start says whose it is, and its end what it is."""
+    if len(name) <= LONGEST_NAME:
+        return name
+    return f"{name[:160]}~{zlib.crc32(ascii(name).encode()):08x}~{name[-40:]}"
 
 
 def _real(path: Path) -> Path:

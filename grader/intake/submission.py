@@ -1,31 +1,33 @@
 """Opens a hand-in: chooses its notebook, and gathers the files that the notebook may use."""
 
 import hashlib
-import os
+import json
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from grader.files import one_line
 from grader.intake.entries import (
+    LONGEST_NAME,
     NOTEBOOK_SUFFIX,
     OTHER_WORK,
     Entry,
     Unreadable,
-    file_entry,
     megabytes,
     zip_entries,
 )
-from grader.intake.hand_ins import MAX_NESTING, HandIn
-from grader.intake.naming import DRAFT_WORDS
+from grader.intake.hand_in import HandIn
+from grader.intake.neighbours import used_by, used_names
 from grader.intake.notebook import Notebook, read_notebook
 from grader.intake.scripts import is_export
+from grader.intake.sorter import MAX_NESTING
 from grader.rubric.schema import Limits, TextSource
 
+DRAFT_WORDS = "draft|old|copy|untitled|scratch|template|backup|starter|tmp|temp|wip"
 MAX_FILES = 5000
 MAX_CANDIDATES = 30
 SMALLEST_COPY = 10_000  # a text file of this size may be a copy of the course text
@@ -57,12 +59,13 @@ class Submission:
 
     @property
     def source(self) -> str:
-        modules = [
-            content for path, content in self.files.items() if content and path[-1].endswith(".py")
-        ]
-        return "\n".join(
-            [*self.notebook.cells, *(module.decode(errors="replace") for module in modules)]
-        )
+        code = list(self.notebook.cells)
+        for path, content in self.files.items():
+            if content and path[-1].endswith(".py"):
+                code.append(content.decode(errors="replace"))
+            elif content and path[-1].endswith(".ipynb"):
+                code += read_notebook(path[-1], content).cells
+        return "\n".join(code)
 
     @cached_property
     def sha256(self) -> str:
@@ -73,17 +76,21 @@ class Submission:
 
 
 def open_submission(hand_in: HandIn, text: TextSource, limits: Limits) -> Submission:
-    entries = _unpacked(hand_in, limits)
+    entries = [entry for entry in _unpacked(hand_in, limits) if not entry.is_output]
     notebooks = [entry for entry in entries if entry.is_notebook(limits.upload)]
     scripts = [entry for entry in entries if entry.suffix == ".py"]
     exports = [entry for entry in scripts if is_export(entry.peek(limits.upload))]
     named_alone = entries if len(entries) == 1 and entries[0] is hand_in.entries[0] else []
     other_work = [entry for entry in entries if entry.suffix in OTHER_WORK][:1]
     candidates = ([*notebooks, *exports] or scripts or other_work or named_alone)[:MAX_CANDIDATES]
+    if hand_in.named_alone and not hand_in.entries[0].is_zip:
+        candidates = [hand_in.entries[0]]  # the rest are its neighbours
     if not candidates:
         raise Unreadable("no_notebook", file=Path(hand_in.label).name)
 
     read = [(entry, _try_reading(entry, limits)) for entry in candidates]
+    helpers = _helpers(read)
+    read = [(entry, notebook) for entry, notebook in read if entry not in helpers]
     ranked = sorted(
         ((_merits(entry, notebook, text), entry, notebook) for entry, notebook in read),
         key=lambda each: each[0],
@@ -105,11 +112,40 @@ def open_submission(hand_in: HandIn, text: TextSource, limits: Limits) -> Submis
     rest = [
         each for each in entries if each is not chosen and not NOTEBOOK_SUFFIX.search(each.name)
     ]
-    if hand_in.beside:
-        rest += _imported_modules(notebook, hand_in.beside, limits)
+    if len(notebooks) > 1 or (notebooks and chosen not in notebooks):
+        used = used_by(chosen, [*notebooks, *scripts], limits.upload)
+        rest += _code_only([each for each in used if each.suffix == ".ipynb"], limits)
     return Submission(
         _shown(chosen), notebook, dict(_own_files(rest, chosen, text, limits)), choice
     )
+
+
+def _helpers(read: list[tuple[Entry, Notebook | Unreadable]]) -> set[Entry]:
+    """Those that a longer notebook runs or imports. They are part of it, and no rival to it."""
+    code = {entry: "\n".join(each.cells) for entry, each in read if isinstance(each, Notebook)}
+    uses = {entry: used_names(code[entry]) for entry in code} if len(code) > 1 else {}
+    return {
+        entry
+        for entry in code
+        for user, names in uses.items()
+        if entry.stem in names and entry.stem != user.stem and len(code[user]) > len(code[entry])
+    }
+
+
+def _code_only(notebooks: list[Entry], limits: Limits) -> Iterator[Entry]:
+    """As valid notebooks without outputs, however they were saved."""
+    for entry in notebooks:
+        if isinstance(notebook := _try_reading(entry, limits), Notebook):
+            blank: dict[str, object] = {
+                "cell_type": "code",
+                "metadata": {},
+                "outputs": [],
+                "execution_count": None,
+            }
+            cells = [{**blank, "source": cell} for cell in notebook.cells]
+            content = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+            data = json.dumps(content).encode()
+            yield Entry(entry.parts, entry.label, len(data), partial(bytes, data))
 
 
 def _shown(entry: Entry) -> str:
@@ -157,19 +193,6 @@ def _merits(entry: Entry, notebook: Notebook | Unreadable, text: TextSource) -> 
     )
 
 
-def _imported_modules(notebook: Notebook, folder: Path, limits: Limits) -> list[Entry]:
-    modules: dict[str, Entry] = {}
-    sources = ["\n".join(notebook.cells)]
-    for source in sources:
-        imports = re.findall(r"^[ \t]*(?:import +([\w, .]+)|(?:from|%run) +(\w+))", source, re.M)
-        for name in re.findall(r"(?:^|,) *(\w{1,200})", ",".join(map("".join, imports))):
-            path = folder / f"{name}.py"
-            if name not in modules and os.path.isfile(path) and not path.is_symlink():
-                modules[name] = file_entry(path)
-                sources.append(modules[name].peek(limits.upload).decode(errors="replace"))
-    return [entry for entry in modules.values() if not is_export(entry.peek(limits.upload))]
-
-
 def _own_files(
     entries: list[Entry], notebook: Entry, text: TextSource, limits: Limits
 ) -> Iterator[tuple[tuple[str, ...], bytes | None]]:
@@ -181,6 +204,8 @@ def _own_files(
             if len(parts) == 1 or parts[0] != folder:
                 break
             parts = parts[1:]
+        if any(len(part.encode(errors="replace")) > LONGEST_NAME for part in parts):
+            continue  # no disk would take it
         name = entry.name.lower()
         like_text = entry.suffix in (".txt", ".text", "") or (
             entry.suffix in (".csv", ".dat") and any(alias in name for alias in text.aliases)

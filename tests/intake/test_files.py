@@ -5,6 +5,7 @@ import json
 import os
 import zipfile
 
+import nbformat
 import pytest
 from helpers import cells_of, notebook_bytes, read_results, run_grade, write_notebook
 
@@ -125,12 +126,38 @@ def test_only_plain_members_of_a_zip_reach_the_notebook(tmp_path):
     assert opened(tmp_path / "a.zip", zipped(members)).files == {("m.json",): data}
 
 
-def test_modules_beside_a_notebook_come_along_but_not_a_reference(tmp_path):
-    for name, source in (("one", ""), ("two", "import one"), ("unused", "")):
+def test_neighbours_come_along_only_when_asked_for_and_never_a_reference(tmp_path):
+    for name, source in (("one", "a = 1"), ("two", "import one"), ("unused", "b = 1")):
         (tmp_path / f"{name}.py").write_text(source)
     (tmp_path / "answers.py").write_text("from grader.checks import Assignment")
-    notebook = write_notebook(tmp_path / "a.ipynb", ["import os, two as t, answers"])
-    assert set(opened(notebook).files) == {("one.py",), ("two.py",)}
+    write_notebook(tmp_path / "more.ipynb", ["c = 1"])
+    cells = ["import os, two as t, answers", "%run more.ipynb"]
+    notebook = write_notebook(tmp_path / "a.ipynb", cells)
+    assert opened(notebook).files == {}
+    assert "--trust" in collect([notebook], 10**6).notes[0]
+    [hand_in] = collect([notebook], 10**6, neighbours=True).hand_ins
+    submission = open_submission(hand_in, RUBRIC.text, RUBRIC.limits)
+    assert set(submission.files) == {("one.py",), ("two.py",), ("more.ipynb",)}
+
+
+def test_a_folder_with_one_notebook_lends_it_no_module(tmp_path):
+    (tmp_path / "solution.py").write_text("answer = 42")
+    write_notebook(tmp_path / "a.ipynb", ["from solution import *"])
+    assert len(collect([tmp_path], 10**6).hand_ins[0].entries) == 1
+    assert len(collect([tmp_path], 10**6, neighbours=True).hand_ins[0].entries) == 2
+
+
+@pytest.mark.parametrize("line", ["%run helpers.ipynb", '%run -i "./helpers"', "import helpers"])
+def test_a_notebook_that_the_graded_one_runs_comes_along(tmp_path, line):
+    members = {
+        "helpers.ipynb": changed({"outputs": [{"text": "x"}]}),
+        "main.ipynb": notebook_bytes([line, "n = 1\n" * 50]),
+    }
+    submission = opened(tmp_path / "a.zip", zipped(members))
+    assert (submission.file, submission.choice) == ("main.ipynb", None)
+    [content] = submission.files.values()
+    assert [each["source"] for each in nbformat.reads(content, 4).cells] == list(CELLS)
+    assert CELLS[0] in submission.source
 
 
 @needs_links

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from datetime import datetime
 
 import pytest
 from helpers import notebook_bytes
@@ -9,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.errors import UsageError
+from grader.intake.hand_in import KEPT_WHOLE, SPLIT_BY_LAYOUT
 from grader.intake.hand_ins import collect
+from grader.records.result import Student
 
 LIMIT = 10**7
 
@@ -39,15 +42,15 @@ def contents(hand_in):
 def sort(request, tmp_path):
     """The hand-ins by id. Whatever a test asks, no file may be lost or counted twice."""
 
-    def run(files):
+    def run(files, roster=()):
         source = tmp_path / "download"
         if request.param == "zip":
-            (source := tmp_path / "download.zip").write_bytes(zipped(files))
+            (source := tmp_path / "submissions.zip").write_bytes(zipped(files))
         else:
             for name, content in files.items():
                 (source / name).parent.mkdir(parents=True, exist_ok=True)
                 (source / name).write_bytes(content)
-        labels = accounted(intake := collect([source], LIMIT))
+        labels = accounted(intake := collect([source], LIMIT, on_roster=roster.__contains__))
         assert len(labels) == len(set(labels))
         for name in files:
             assert any(name in label.replace("\\", "/") for label in labels), name
@@ -127,9 +130,6 @@ def test_moodle_namesakes_stay_apart(sort, joint):
         ("hw_1_5001_ada.ipynb", "hw_1_5002_bao.ipynb"),
         ("cs_1_5001_ada.ipynb", "cs_1_5002_bao.ipynb"),
         ("ada/cs_1_2024_final.ipynb", "bao/cs_1_2024_final.ipynb"),
-        ("section/tom.ipynb", "section/tommy.ipynb"),
-        ("section/hw_1001.ipynb", "section/hw_1002.ipynb"),
-        ("section/student-1.ipynb", "section/student-2.ipynb"),
         (
             "a/HW_ada_li_attempt_2024-10-03-08-46-22_s.ipynb",
             "b/HW_bao_li_attempt_2024-10-03-08-46-23_s.ipynb",
@@ -160,7 +160,10 @@ def test_gradescope_needs_more_than_a_name_to_merge(sort):
 def test_classes_inside_zips_are_opened(sort):
     canvas = zipped({"ada_1_501_s.ipynb": nb(1), "bao_2_502_s.ipynb": nb(2)})
     section = zipped({"cy.ipynb": nb(3), "di.ipynb": nb(4)})
-    found = sort({"README.md": b"hi", "a/notes.md": b"", "a/all.zip": canvas, "b.zip": section})
+    found = sort(
+        {"README.md": b"hi", "a/notes.md": b"", "a/all.zip": canvas, "b.zip": section},
+        roster=("cy", "di"),
+    )
     assert set(found) == {"ada_1", "bao_2", "cy", "di"}
 
 
@@ -239,6 +242,102 @@ def test_a_blackboard_receipt_names_the_student(sort):
 def test_ids_never_take_the_place_of_the_class_files(sort):
     found = sort({"grades.csv.ipynb": nb(1), "index.html.ipynb": nb(2)})
     assert set(found) == {"grades.csv-2", "index.html-2"}
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("counting.ipynb", "sampling.ipynb"),
+        ("one/counting.ipynb", "two/sampling.ipynb"),
+        ("lab_1_2_counting.ipynb", "lab_2_3_sampling.ipynb"),
+        ("run_1_100_a.ipynb", "run_2_200_b.ipynb"),
+    ],
+)
+def test_people_are_not_guessed_from_file_names(sort, names):
+    files = {name: nb(name) for name in names}
+    found = sort({"ada.zip": zipped(files), **{f"bao/{name}": nb(1) for name in names}})
+    assert {id_: each.doubts for id_, each in found.items()} == dict.fromkeys(
+        ("ada", "bao"), (KEPT_WHOLE,)
+    )
+
+
+def named_zip(tmp_path, name, files, **options):
+    (tmp_path / name).write_bytes(zipped({each: nb(each) for each in files}))
+    return collect([tmp_path / name], LIMIT, **options)
+
+
+def test_a_named_zip_is_one_students_unless_the_roster_says_otherwise(tmp_path):
+    files = ("w/counting.ipynb", "w/sampling.ipynb")
+    intake = named_zip(tmp_path, "ada.zip", files)
+    assert [each.id for each in intake.hand_ins] == ["ada"]
+    assert intake.notes == [f"ada: {KEPT_WHOLE}."]
+    intake = named_zip(tmp_path, "all.zip", files, on_roster=lambda name: name.endswith("ing"))
+    assert ([each.id for each in intake.hand_ins], intake.notes) == (["counting", "sampling"], [])
+
+
+def test_a_named_zip_with_a_folder_each_is_split_and_says_so(tmp_path):
+    intake = named_zip(tmp_path, "class.zip", ("c/ada/step1.ipynb", "c/bao/step1.ipynb"))
+    assert intake.notes == [f"ada, bao: {SPLIT_BY_LAYOUT}."]
+
+
+def test_a_folder_that_was_self_checked_is_still_graded(tmp_path):
+    for folder in ("ada", "bao/graded", "graded"):
+        for name in (".cache/CACHEDIR.TAG", "step1/report.html", "index.html"):
+            (tmp_path / folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / folder / name).write_text("x")
+    for folder in ("ada", "bao"):
+        (tmp_path / folder / "step1.ipynb").write_bytes(nb(1))
+    intake = collect([tmp_path], LIMIT)
+    assert [each.id for each in intake.hand_ins] == ["ada", "bao"]
+    assert len(intake.ignored) == 2
+
+
+def test_a_canvas_zip_with_one_file_is_that_students(tmp_path):
+    (tmp_path / "a.zip").write_bytes(zipped({f"s{n}_{n}_50{n}_a.ipynb": nb(n) for n in (1, 2)}))
+    (tmp_path / "b.zip").write_bytes(zipped({"s1_1_600_a.ipynb": nb(3)}))
+    first, second = collect([tmp_path / "b.zip", tmp_path / "a.zip"], LIMIT).hand_ins
+    assert (contents(first), second.id) == ({"a.ipynb": nb(3)}, "s2_2")
+
+
+@pytest.mark.parametrize(
+    ("name", "owner", "original"),
+    [
+        ("project1_1001_90001_step1.ipynb", "project1_1001", "step1.ipynb"),
+        ("team_7_1001_90001_step1.ipynb", "team_7_1001", "step1.ipynb"),
+        ("ada_1001_90001_2026_10_03.ipynb", "ada_1001", "2026_10_03.ipynb"),
+        ("ada_LATE_1001_link.html", "ada_1001", "link.html"),
+        ("ada_1001_90001_text.html", "ada_1001", "text.html"),
+        ("LATE_anon_aB3xz_text.html", "anon_aB3xz", "text.html"),
+    ],
+)
+def test_the_shapes_of_canvas_names(sort, name, owner, original):
+    found = sort({name: nb(1), "project2_1002_90002_step1.ipynb": nb(2)})
+    assert set(found) == {owner, "project2_1002"}
+    assert list(contents(found[owner])) == [original]
+
+
+def test_brightspace_with_a_student_number_and_a_tight_dash(sort):
+    name = "120001-45001 - N0700001 - Ada King-Noel- {} - a - b.ipynb"
+    times = ("3 October, 2026 905 AM", "4 October, 2026 1105 PM")
+    [ada] = sort({name.format(time): nb(time) for time in times}).values()
+    assert ada.students == (Student(name="Ada King-Noel", ids=("N0700001", "120001")),)
+    assert (ada.time, list(contents(ada))) == (datetime(2026, 10, 4, 23, 5), ["a - b.ipynb"])
+
+
+def test_a_huge_name_in_a_zip_is_shortened_and_loses_nobody(tmp_path):
+    names = [f"ada_1_501_{'1-1 - _1_' * 7000}.ipynb", "bao_2_502_s.ipynb"]
+    ada, _ = named_zip(tmp_path, "all.zip", names).hand_ins
+    assert (ada.id, ada.entries[0].suffix) == ("ada_1", ".ipynb")
+    assert len(ada.entries[0].name) <= 255
+
+
+def test_aliases_in_gradescope_metadata_are_not_expanded(sort):
+    laughs = "".join(f"  l{n + 1}: &l{n + 1} [*l{n}, *l{n}, *l{n}]\n" for n in range(60))
+    bomb = f"bomb:\n  l0: &l0 [a]\n{laughs}? *l60\n: 1\n"
+    names = "submission_2:\n  :submitters: [{':name': *l60}, {':name': *l59}]\n"
+    files = {f"submission_{n}/a.ipynb": nb(n) for n in (1, 2)}
+    files["submission_metadata.yml"] = gradescope([("Ada", 11)]) + (bomb + names).encode()
+    assert set(sort(files)) == {"Ada_11", "submission_2"}
 
 
 def test_nothing_to_grade_is_refused(tmp_path):

@@ -1,0 +1,48 @@
+"""One student's files, before they are opened."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from grader.intake.entries import (
+    Entry,
+)
+from grader.intake.naming import Platform
+from grader.records.result import Student
+
+KEPT_WHOLE = (
+    "Taken for one student's work, though it holds several notebooks. If they are several "
+    "people's, name their unzipped folder, or give a roster that lists them"
+)
+SPLIT_BY_LAYOUT = (
+    "Split from a zip by its layout alone. If it is all one student's, put the zip in a folder, "
+    "and name that"
+)
+NEIGHBOURS_LEFT_OUT = (
+    "It uses a file that lies beside it, which was left out. Zip the two together, or use --trust "
+    "if both are your own"
+)
+
+
+@dataclass(frozen=True)
+class HandIn:
+    id: str
+    label: str
+    entries: tuple[Entry, ...]
+    students: tuple[Student, ...] = ()
+    late: bool = False
+    superseded: tuple[str, ...] = ()
+    key: str = ""  # the same for whatever this student hands in later
+    platform: Platform = ""
+    attempt: float = 0  # higher is later
+    time: datetime | None = None  # with an offset only if the platform gave one
+    file_ids: tuple[tuple[str, int], ...] = ()  # Canvas's number for each file
+    named_alone: bool = False  # it was all that the command named
+    doubts: tuple[str, ...] = ()  # what was ambiguous about it
+
+
+def plain(name: str, label: str, *entries: Entry) -> HandIn:
+    return HandIn(name, label, entries, key=f"name:{name}")
+
+
+def doubted(hand_in: HandIn, doubt: str) -> HandIn:
+    return replace(hand_in, doubts=(*hand_in.doubts, doubt))

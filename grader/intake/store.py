@@ -1,0 +1,186 @@
+"""Hand-ins as an output folder keeps them, and how a later command's are merged with them."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from grader.files import printable, write_atomically
+from grader.intake.attempts import can_be_graded
+from grader.intake.entries import Entry, Unreadable
+from grader.intake.hand_in import HandIn
+from grader.intake.naming import Platform
+from grader.records.base import Record
+from grader.records.result import Student
+from grader.rubric.schema import Limits
+
+REPLACED_BY_NAME = "Replaced an earlier hand-in from another place, because it has the same name"
+# The fields that a hand-in has in both of its forms.
+SHARED = (
+    *("id", "label", "students", "late", "superseded", "key", "platform", "attempt", "time"),
+    *("file_ids", "named_alone", "doubts"),
+)
+
+
+class KeptFile(Record):
+    parts: tuple[str, ...]
+    label: str
+    size: int
+    sha256: str = Field(default="", pattern="^([0-9a-f]{64})?$")  # the copy's name
+    fault: str = ""  # why there is no copy
+
+
+class Kept(Record):
+    id: str
+    label: str
+    files: tuple[KeptFile, ...] = ()
+    students: tuple[Student, ...] = ()
+    late: bool = False
+    superseded: tuple[str, ...] = ()
+    key: str = ""
+    platform: Platform = ""
+    attempt: float = 0
+    time: datetime | None = None
+    file_ids: tuple[tuple[str, int], ...] = ()
+    named_alone: bool = False
+    doubts: tuple[str, ...] = ()
+    has_work: bool = True  # and not only a printout or data
+    former: tuple[str, ...] = ()  # the digests of the attempts that it replaced
+
+    @property
+    def digest(self) -> str:
+        """Of its files' contents, whatever they are called and wherever they came from."""
+        contents = sorted(each.sha256 or str(each.size) for each in self.files)
+        return hashlib.sha256(" ".join(contents).encode()).hexdigest()
+
+
+@dataclass
+class Merged:
+    """The whole class, and by id what became of each new hand-in."""
+
+    hand_ins: list[Kept] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
+    older: list[str] = field(default_factory=list)  # than what was there, which stays
+
+
+def keep(hand_in: HandIn, folder: Path, limits: Limits) -> Kept:
+    """Copy its files into the folder, the work first, as far as a run could use them."""
+    work = {entry for entry in hand_in.entries if can_be_graded(entry, limits.upload)}
+    entries = [entry for entry in hand_in.entries if not entry.is_output]
+    room: int = max(limits.upload, limits.unpacked)
+    files = {}
+    for entry in sorted(entries, key=lambda each: (each not in work, each.size)):
+        sha256 = fault = ""
+        try:
+            content = entry.read(room)
+        except Unreadable as refusal:
+            fault = refusal.facts.get("detail", "it was too large to keep")
+        else:
+            room -= entry.size
+            sha256 = hashlib.sha256(content).hexdigest()
+            write_atomically(folder / sha256, content)
+        files[entry] = KeptFile(
+            parts=tuple(map(printable, entry.parts)),
+            label=printable(entry.label),
+            size=entry.size,
+            sha256=sha256,
+            fault=printable(fault),
+        )
+    # Under the student's own name, and not a platform's, a plain script is the work itself.
+    is_script = not hand_in.platform and any(entry.suffix == ".py" for entry in entries)
+    return Kept(
+        files=tuple(files[entry] for entry in entries),
+        has_work=bool(work) or is_script,
+        **{name: _storable(getattr(hand_in, name)) for name in SHARED},
+    )
+
+
+def restore(kept: Kept, folder: Path) -> HandIn:
+    entries = tuple(
+        Entry(each.parts, each.label, each.size, partial(_read, each, folder))
+        for each in kept.files
+    )
+    return HandIn(entries=entries, **{name: getattr(kept, name) for name in SHARED})
+
+
+def merge(old: Sequence[Kept], new: Sequence[Kept]) -> Merged:
+    merged, by_id = Merged(), {each.id: each for each in old}
+    for each in new:
+        before = by_id.get(each.id)
+        if before is None:
+            fate, after = merged.added, each
+        elif not before.files:  # only its result was kept
+            fate, after = merged.replaced, each
+        elif _is_older(each, before):
+            fate, after = merged.older, _with_history(before, each)
+        else:
+            after = _successor(before, each)
+            fate = merged.unchanged if after.digest == before.digest else merged.replaced
+        fate.append(each.id)
+        by_id[each.id] = after
+    merged.hand_ins = sorted(by_id.values(), key=lambda each: each.id.casefold())
+    return merged
+
+
+def _is_older(new: Kept, old: Kept) -> bool:
+    if new.attempt != old.attempt and (new.has_work or new.attempt < old.attempt):
+        return new.attempt < old.attempt and (old.has_work or not new.has_work)
+    # Nothing numbers the attempts: this is the first download again, after a later one.
+    return not new.named_alone and new.label != old.label and new.digest in old.former
+
+
+def _successor(old: Kept, new: Kept) -> Kept:
+    if old.has_work and not new.has_work and new.label != old.label:
+        # A printout or data that is sent afterwards goes with the notebook.
+        files = {each.parts: each for each in (*old.files, *new.files)}
+        return old.model_copy(update={"files": tuple(files.values())})
+    changes: dict[str, object] = {}
+    if new.platform == "blackboard" and not any(each.name not in each.ids for each in new.students):
+        changes["students"] = old.students  # a download of one shows less of the username
+    if new.digest == old.digest:
+        changes |= {
+            "former": old.former,
+            "superseded": _without(old.superseded + new.superseded, new),
+        }
+        if new.attempt == old.attempt and REPLACED_BY_NAME in old.doubts:
+            changes["doubts"] = (*new.doubts, REPLACED_BY_NAME)
+        return new.model_copy(update=changes)
+    if not new.platform and new.label != old.label:
+        changes["doubts"] = (*new.doubts, REPLACED_BY_NAME)
+    return _with_history(new.model_copy(update=changes), old)
+
+
+def _with_history(current: Kept, other: Kept) -> Kept:
+    labels = (*other.superseded, *(each.label for each in other.files), *current.superseded)
+    former = dict.fromkeys((*current.former, *other.former, other.digest))
+    former.pop(current.digest, None)
+    return current.model_copy(
+        update={"superseded": _without(labels, current), "former": tuple(former)}
+    )
+
+
+def _without(labels: tuple[str, ...], current: Kept) -> tuple[str, ...]:
+    own = {each.label for each in current.files}
+    return tuple(label for label in dict.fromkeys(labels) if label not in own)
+
+
+def _read(file: KeptFile, folder: Path) -> bytes:
+    if not file.sha256:
+        raise OSError(file.fault)
+    return (folder / file.sha256).read_bytes()
+
+
+def _storable(value: Any) -> Any:
+    """A name that is no UTF-8 comes from the disk with characters that JSON cannot hold."""
+    if isinstance(value, Student):
+        return Student(name=printable(value.name), ids=_storable(value.ids))
+    if isinstance(value, tuple):
+        return tuple(map(_storable, value))
+    return printable(value) if isinstance(value, str) else value
