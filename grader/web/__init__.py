@@ -1,0 +1,1 @@
+"""The two servers: `review` for staff, and `serve` for students."""
