@@ -6,12 +6,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, TemplateError
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, StrictUndefined, TemplateError
 from markupsafe import escape
 
 from grader.errors import RubricError
 from grader.files import write_atomically
 from grader.records.result import Result
+from grader.report.own_templates import OwnTemplates
 from grader.report.view import MARKS, outline, points
 from grader.rubric.schema import Rubric
 
@@ -25,7 +26,7 @@ class Pages:
         own = [rubric.path.parent / "templates"] if rubric else []
         self.folders = [*own, BUILT_IN]
         self._environment = Environment(
-            loader=FileSystemLoader(self.folders, encoding="utf-8-sig"),
+            loader=ChoiceLoader([*map(OwnTemplates, own), FileSystemLoader(BUILT_IN)]),
             autoescape=lambda name: ".html" in (name or "") or ".xml" in (name or ""),
             undefined=StrictUndefined,
             trim_blocks=True,
@@ -48,6 +49,10 @@ class Pages:
 
     def report(self, result: Result) -> str:
         return self.render("report.html.j2", result=result, outline=outline(result))
+
+    def summary(self, result: Result) -> str:
+        """In Markdown."""
+        return self.render("summary.md.j2", result=result, outline=outline(result))
 
     def embedded(self, result: Result) -> str:
         """For a notebook's output, in a frame that keeps its styles to itself."""

@@ -12,10 +12,11 @@ from pydantic import ValidationError
 from grader.errors import RubricError, UsageError, did_you_mean
 from grader.files import decode
 from grader.rubric.schema import Key, Places, Rubric, located_error
-from grader.rubric.wording import check_wording
+from grader.rubric.wording import check_wording, still_valid
 
 BUILT_IN = Path(str(files("grader.rubrics")))
 DEFAULT = "default"
+RELEASED_MESSAGES = "messages-0.1.1.released.yaml"
 MAX_NODES = 20_000
 
 
@@ -38,14 +39,28 @@ def load_rubric(name: str | Path | None = None) -> Rubric:
     content = _read(path, places, ())
     # A stored rubric keeps working when a release has something new to say.
     messages = built_in_messages()
-    content["messages"] = messages | content.get("messages", {})
+    own = content.get("messages", {})
+    released = _read(BUILT_IN / RELEASED_MESSAGES, {}, ()) if own else {}
+    content["messages"] = messages | still_valid(own, released, messages)
     try:
         rubric = Rubric.model_validate(content)
     except ValidationError as invalid:
         raise located_error(path, places, *_explained(invalid, content)) from None
     rubric._path, rubric._places = path, places
-    check_wording(rubric, messages)
+    for id_, check in rubric.checks.items():
+        if bool(check.prompt) != check.manual:
+            problem = "A written question has both 'manual: true' and a 'prompt'."
+            raise rubric.error(("checks", id_), problem)
+        if not check.manual and not check.next_step:
+            raise rubric.error(("checks", id_, "next_step"), "This key is required.")
+    # The built-in sentences are checked by the tests, not at each start.
+    if any(file.parent != BUILT_IN for file in rubric.files):
+        check_wording(rubric, messages, _built_in_rubrics)
     return rubric
+
+
+def _built_in_rubrics() -> list[Rubric]:
+    return [load_rubric(name) for name in built_in_names()]
 
 
 def _explained(invalid: ValidationError, content: dict[str, Any]) -> tuple[Key, str]:
@@ -54,6 +69,8 @@ def _explained(invalid: ValidationError, content: dict[str, Any]) -> tuple[Key, 
     key = error["loc"]
     if error["type"] == "extra_forbidden":
         return key, f"Unknown key.{did_you_mean(str(key[-1]).lower(), _valid_keys(key[:-1]))}"
+    if error["type"] == "value_error":
+        return key, str(error["ctx"]["error"])
     in_entry = len(key) > 1 and key[0] in ("checks", "diagnoses")
     hint = did_you_mean(key[1], set(content[str(key[0])]) - {key[1]}) if in_entry else ""
     if error["input"] is None and in_entry and len(key) == 2:
@@ -128,7 +145,10 @@ def _plain(node: yaml.Node, key: Key, path: Path, places: Places, allowance: Ite
         ]
     content = {}
     for name_node, value in node.value:
-        name = str(name_node.value).strip()
+        if not isinstance(name_node, yaml.ScalarNode):
+            problem = "A key is a plain name. Quote text that starts with { or [."
+            raise RubricError(f"{path}, line {name_node.start_mark.line + 1}: {problem}")
+        name = name_node.value.strip()
         places[*key, name] = path, name_node.start_mark.line + 1
         if name in content:
             raise located_error(path, places, (*key, name), "This key is given twice.")

@@ -1,11 +1,22 @@
 """What a rubric holds. docs/rubric.md explains each key."""
 
+import re
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
+from zoneinfo import available_timezones
 
-from pydantic import ByteSize, Field, PrivateAttr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
 
-from grader.errors import RubricError, UsageError
+from grader.errors import RubricError, UsageError, did_you_mean
 from grader.records.base import Record
 
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -16,6 +27,21 @@ Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Key = tuple[str | int, ...]
 Places = dict[Key, tuple[Path, int]]  # the file and line of each key
 LEAST_MEMORY = 50_000_000
+
+
+def _with_time_of_day(given: Any) -> Any:
+    if isinstance(given, str) and not re.match(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d", given):
+        raise ValueError(f"Give a date and a time of day, as in 2026-10-03 23:59, not {given!r}.")
+    return given
+
+
+def _known_zone(name: str) -> str:
+    if name not in (zones := available_timezones()):
+        raise ValueError(f"There is no time zone {name!r}.{did_you_mean(name, zones)}")
+    return name
+
+
+Moment = Annotated[datetime, BeforeValidator(_with_time_of_day)]
 
 
 class TextSource(Record):
@@ -50,6 +76,16 @@ class LatePolicy(Record):
     percent_per_day: float = Field(ge=0, le=100)
     grace_minutes: float = Field(default=0, ge=0)
     max_percent: float = Field(default=100, ge=0, le=100)
+    due: Moment | None = None
+    # Of every time that is written without an offset, here or in a download.
+    timezone: Annotated[str, AfterValidator(_known_zone)] | None = None
+    extensions: dict[str, Moment] = Field(default_factory=dict)  # by a student's id, name or email
+
+    @model_validator(mode="after")
+    def _has_zone(self) -> Self:
+        if (self.due or self.extensions) and not self.timezone:
+            raise ValueError("A due date needs a timezone, as in 'timezone: Europe/Oslo'.")
+        return self
 
 
 class Criterion(Record):
@@ -60,7 +96,9 @@ class Criterion(Record):
     hidden: bool = False
     tolerance: Tolerance | None = None
     partial_credit: dict[str, Share] = Field(default_factory=dict)
-    next_step: str
+    next_step: str = ""
+    manual: bool = False  # a written question: a person marks it, and no reference has it
+    prompt: str = ""
 
 
 class Advice(Record):
@@ -106,6 +144,11 @@ class Rubric(Record):
         """The content of the instructor's own module, if there is one."""
         path = self.reference_file
         return path.read_bytes() if path and path.is_file() else b""
+
+    @property
+    def computed_checks(self) -> dict[str, Criterion]:
+        """Those that the reference defines and the judge decides."""
+        return {id_: check for id_, check in self.checks.items() if not check.manual}
 
     @property
     def own_tolerances(self) -> dict[str, float]:

@@ -1,7 +1,10 @@
 """Fills in the rubric's sentences, which are Jinja templates."""
 
-from collections.abc import Iterator, Mapping
+import logging
+import re
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from typing import Any
 
 from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, nodes
 from jinja2.sandbox import SandboxedEnvironment
@@ -15,6 +18,7 @@ CHECK_FACTS = (
     *("column", "your_entry", "right_entry", "mirrored_entry", "smallest_entry", "total"),
     *("right_total", "smallest_row_sum", "largest_row_sum"),
 )
+TAG = re.compile(r"\{[{%][^}]*")
 _ENVIRONMENT = SandboxedEnvironment(undefined=StrictUndefined)
 
 
@@ -34,33 +38,63 @@ def fill(*choices: str | None, facts: Mapping[str, object]) -> str:
     return sentences[-1]
 
 
-def check_wording(rubric: Rubric, built_in_messages: Mapping[str, str]) -> None:
+def still_valid(
+    own: Mapping[str, Any], released: Mapping[str, str], current: Mapping[str, str]
+) -> dict[str, Any]:
+    """A rubric's own messages, less those that it has from a release and that no longer apply."""
+    kept = {}
+    for key, sentence in own.items():
+        if key in released and isinstance(sentence, str):
+            if key not in current or sentence == released[key]:
+                continue
+            withdrawn = _facts(key, released[key]) - _facts(key, current[key])
+            if lacking := withdrawn & set(re.findall(r"\w+", "".join(TAG.findall(sentence)))):
+                warning = "The message '%s' can no longer quote '%s', so the built-in one is used."
+                logging.getLogger("grader").warning(warning, key, min(lacking))
+                continue
+        kept[key] = sentence
+    return kept
+
+
+def check_wording(
+    rubric: Rubric, messages: Mapping[str, str], built_in: Callable[[], list[Rubric]]
+) -> None:
     """Refuse a rubric whose sentences would fail only when some student needed them."""
     for key, sentence in _sentences(rubric):
-        if key[0] == "messages" and key[1] not in built_in_messages:
-            raise rubric.error(key, f"Unknown message.{did_you_mean(key[1], built_in_messages)}")
+        name = str(key[1])
+        if key[0] == "messages" and name not in messages:
+            raise rubric.error(key, f"Unknown message.{did_you_mean(name, messages)}")
+        if "{" not in sentence or sentence == messages.get(name):
+            continue
         try:
             used = _names(sentence)
-            if key[0] == "messages" and sentence == built_in_messages[str(key[1])]:
-                continue
             if "|" in sentence or "{%" in sentence:
                 _template(sentence)
         except TemplateSyntaxError as error:
             raise rubric.error(key, f"This is not valid Jinja: {error.message}") from None
-        known = {*CHECK_FACTS}
-        if key[0] == "messages":
-            own = _names(built_in_messages[str(key[1])])
-            known = own | known if str(key[1]).startswith(("wrong", "missing")) else own
-        for name in sorted(used - known) if not rubric.reference_file else ():
-            raise rubric.error(
-                key, f"There is no fact '{name}' to quote here.{did_you_mean(name, known)}"
-            )
+        known = _facts(name, messages[name]) if key[0] == "messages" else {*CHECK_FACTS}
+        if used - known and known >= {*CHECK_FACTS}:
+            known |= _quoted_in(built_in)
+        if (unknown := used - known) and not rubric.reference_file:
+            hint = did_you_mean(min(unknown), known)
+            raise rubric.error(key, f"There is no fact '{min(unknown)}' to quote here.{hint}")
     for id_, criterion in rubric.checks.items():
         for diagnosis in criterion.partial_credit.keys() - rubric.diagnoses.keys():
             hint = did_you_mean(diagnosis, rubric.diagnoses)
             raise rubric.error(
                 ("checks", id_, "partial_credit", diagnosis), f"Unknown diagnosis.{hint}"
             )
+
+
+@cache
+def _quoted_in(rubrics: Callable[[], list[Rubric]]) -> set[str]:
+    return {name for each in rubrics() for _, text in _sentences(each) for name in _names(text)}
+
+
+def _facts(message: str, built_in_sentence: str) -> set[str]:
+    """Those that a message may quote."""
+    about_a_check = message.startswith(("wrong", "missing"))
+    return _names(built_in_sentence).union(CHECK_FACTS if about_a_check else ())
 
 
 @cache

@@ -1,11 +1,21 @@
 """A rubric reads the same however it was saved, and its errors say where and what to write."""
 
+from textwrap import indent
+
+import jinja2
 import pytest
 from helpers import run_grade, write_notebook
 
 from grader.errors import RubricError, UsageError
-from grader.rubric.loading import load_rubric, standalone_yaml
-from grader.rubric.wording import fill
+from grader.rubric.loading import (
+    BUILT_IN,
+    RELEASED_MESSAGES,
+    built_in_messages,
+    built_in_names,
+    load_rubric,
+    standalone_yaml,
+)
+from grader.rubric.wording import fill, still_valid
 
 OWN = """\
 extends: default
@@ -47,6 +57,13 @@ ERRORS = {
     "title: A\ntitle: B": ("line 3, title", "twice"),
     "late:\n  percent_per_day:": ("line 3, late.percent_per_day", "needs a value"),
     "limits:\n\tmemory: 2G": ("line 3", "tabs"),
+    "title: &a [x, y]\n? *a\n: 1": ("line 2", "plain name"),
+    "checks:\n  why: {title: Why, points: 2, manual: true}": ("line 3, checks.why", "'prompt'"),
+    "checks:\n  why: {title: Why, points: 2}": ("line 3, checks.why.next_step", "required"),
+    "late: {percent_per_day: 1, due: 2026-10-03}": ("late.due", "time of day"),
+    "late: {percent_per_day: 1, due: 2026-10-03 23:59}": ("line 2, late", "timezone"),
+    "late: {percent_per_day: 1, timezone: Europe/Olso}": ("late.timezone", "'Europe/Oslo'"),
+    "late: {percent_per_day: 1, dew: 1}": ("late.dew", "'due'"),
     "limits: &a\n  memory: *a": ("limits.memory", "refers to itself"),
 }
 
@@ -89,6 +106,44 @@ def test_a_standalone_copy_is_the_same_rubric(tmp_path):
     rubric = load_rubric("names")
     (tmp_path / "copy.yaml").write_text(standalone_yaml(rubric), encoding="utf-8")
     assert load_rubric(tmp_path / "copy.yaml").model_dump() == rubric.model_dump()
+
+
+def test_a_due_date_and_a_written_question_survive_a_copy(tmp_path):
+    (tmp_path / "own.yaml").write_text(
+        "extends: default\n"
+        "checks: {why: {title: Why, points: 5, manual: true, prompt: 'Why smooth?'}}\n"
+        "late: {percent_per_day: 5, due: 2026-10-03 23:59, timezone: Europe/Oslo,\n"
+        "  extensions: {1001: 2026-10-05 12:00}}"
+    )
+    (tmp_path / "copy.yaml").write_text(standalone_yaml(load_rubric(tmp_path / "own.yaml")))
+    rubric = load_rubric(tmp_path / "copy.yaml")
+    assert (rubric.late.due.minute, rubric.late.extensions["1001"].day) == (59, 5)
+    assert (rubric.max_score, set(rubric.checks) - set(rubric.computed_checks)) == (105, {"why"})
+
+
+def test_messages_copied_from_a_release_give_way_unless_edited(tmp_path):
+    copied = (BUILT_IN / RELEASED_MESSAGES).read_text().replace("kernel died in", "kernel fell in")
+    (tmp_path / "own.yaml").write_text(f"extends: default\nmessages:\n{indent(copied, '  ')}")
+    edited = {"crash": "The kernel fell in this cell."}
+    assert load_rubric(tmp_path / "own.yaml").messages == built_in_messages() | edited
+
+
+def test_an_edited_message_is_dropped_only_if_it_cannot_be_said(caplog):
+    released = {"gone": "A", "changed": "{{ file }}", "same": "{{ file }}"}
+    own = {"gone": "Mine", "changed": "Oh, {{ file }}", "same": "My {{ file }}", "typo": "B"}
+    kept = still_valid(own, released, {"changed": "{{ name }}", "same": "{{ file }}!"})
+    assert set(kept) == {"same", "typo"}
+    assert "'changed' can no longer quote 'file'" in caplog.text
+
+
+@pytest.mark.parametrize("name", built_in_names())
+def test_the_built_in_sentences_are_valid(name):
+    rubric = load_rubric(name)
+    sentences = [*rubric.messages.values(), *(each.next_step for each in rubric.checks.values())]
+    sentences += [text for advice in rubric.diagnoses.values() for _, text in advice if text]
+    for sentence in sentences:
+        jinja2.Environment().parse(sentence)
+    assert all(set(each.partial_credit) <= set(rubric.diagnoses) for each in rubric.checks.values())
 
 
 def test_a_sentence_that_fails_gives_way_to_the_next():
