@@ -10,6 +10,7 @@ MARKS = {
     "carried": "\N{RIGHTWARDS ARROW}",
     "fail": "\N{BALLOT X}",
     "missing": "\N{WHITE CIRCLE}",
+    "manual": "\N{LOWER RIGHT PENCIL}",
 }
 SMALLEST_GAP = 1e-4
 

@@ -1,0 +1,57 @@
+"""Finds the markdown that most likely answers each written question. A person does the marking."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from grader.intake.notebook import Markdown
+from grader.rubric.schema import Criterion
+
+STEM = 5  # letters, so that "smooth" meets "smoothing" in any language that adds endings
+SHORTEST_ANSWER = 3  # words of the student's own; fewer make a heading or a placeholder
+LEAST_LIKENESS = 0.1
+HEADING = re.compile(r"^(?=#{1,6} )", re.M)
+WORD = re.compile(r"\d+(?:\.\d+)+|[\u3040-\u9fff]|[^\W_]+")
+
+
+def likeliest_answers(
+    questions: Mapping[str, Criterion], markdown: Sequence[Markdown]
+) -> dict[str, str]:
+    """By check id. A passage is likely if it has the rarer words of the prompt, title and task."""
+    if not questions:
+        return {}
+    passages = _passages(markdown, [set(_words(each.prompt)) for each in questions.values()])
+    words = [set(_words(passage)) for passage in passages]
+    passages_with = Counter(word for each in words for word in each)
+
+    def weight(some: set[str]) -> float:
+        return sum(len(word) / math.sqrt(passages_with[word] or 1) for word in sorted(some))
+
+    answers = {}
+    for id_, question in questions.items():
+        asked = set(_words(f"{question.task} {question.title} {question.prompt}"))
+        likeness = [weight(asked & each) / (weight(asked) or 1) for each in words]
+        if max(likeness, default=0) >= LEAST_LIKENESS:
+            answers[id_] = passages[likeness.index(max(likeness))]
+    return answers
+
+
+def _passages(markdown: Sequence[Markdown], prompts: list[set[str]]) -> list[str]:
+    """Sections of cells. A bare heading or a pasted prompt is joined to the prose after it."""
+    passages, lead, after = [], "", -1
+    for cell in markdown:
+        lead, after = lead if cell.after <= after + 1 else "", cell.after
+        for section in filter(str.strip, HEADING.split(cell.text)):
+            is_headed = bool(HEADING.match(section))
+            body = _words(section.partition("\n")[2] if is_headed else section)
+            own = min(sum(word not in prompt for word in body) for prompt in prompts)
+            text = f"{'' if is_headed else lead[-2000:]}\n\n{section.strip()}".strip()
+            is_answer = own >= SHORTEST_ANSWER
+            passages += [text] if is_answer else []
+            lead = "" if is_answer else text
+    return passages
+
+
+def _words(text: str) -> list[str]:
+    return [word[:STEM] for word in WORD.findall(text.casefold())]
