@@ -112,7 +112,7 @@ def serve(
     except (OSError, OverflowError) as error:
         raise UsageError(f"Cannot listen on {host}, port {port}: {error}") from None
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    defaults = {"threads": 8, "ident": "grader", "asyncore_use_poll": True}
+    defaults: dict[str, Any] = {"threads": 8, "ident": "grader", "asyncore_use_poll": True}
     server = create_server(app, sockets=[listener], **defaults | settings)
     name = f"[{host}]" if ":" in host else host
     announce(f"http://{name}:{listener.getsockname()[1]}/")
