@@ -12,14 +12,16 @@ from benchmarks.errors import BenchmarkError
 
 PEERS = {"nbgrader": "nbgrader==0.9.6", "otter": "otter-grader==7.0.0"}
 SHARED = ("torch", "numpy", "matplotlib", "pandas", "ipykernel")
-ROOT = Path(__file__).resolve().parents[1] / ".venv-peers"
+ROOT = Path(
+    os.environ.get("BENCHMARK_PEERS") or Path(__file__).parents[1] / ".venv-peers"
+).resolve()
 PYTHON = ROOT / "bin" / "python"
 
 
 def install() -> None:
     ours = sysconfig.get_path("purelib")
     theirs = Path(sysconfig.get_path("purelib", "venv", {"base": str(ROOT)}))
-    stamp, wanted = ROOT / "installed", "\n".join([sys.version, ours, *PEERS.values()])
+    stamp, wanted = ROOT / "installed", "\n".join([sys.version, *PEERS.values()])
     if not stamp.is_file() or stamp.read_text() != wanted:
         print(f"Installing the peers in {ROOT}", file=sys.stderr)
         venv.create(ROOT, clear=True, symlinks=True, with_pip=True)
@@ -28,6 +30,7 @@ def install() -> None:
         # Otherwise a machine-wide "python3" kernel could bring another torch.
         set_up([PYTHON, "-m", "ipykernel", "install", "--sys-prefix"])
         stamp.write_text(wanted)
+    (theirs / "grader-packages.pth").write_text(ours + "\n")  # checkouts may share the peers
     for package in distributions(path=[str(theirs)]):
         if package.name in SHARED and package.version != version(package.name):
             raise BenchmarkError(f"the peers have another {package.name}: {package.version}.")

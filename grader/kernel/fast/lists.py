@@ -1,20 +1,16 @@
 """Makes `torch.tensor(ids)` cheaper for a long list of ids, exactly or not at all."""
 
-import marshal
 import sys
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 LONG_LIST = 10_000
-# How marshal writes each small int of a list, after five bytes of heading.
-MARSHALLED = np.dtype([("type", "S1"), ("value", "<i4")])
 
 
 def from_list(make: Any) -> Any:
-    """`torch.tensor` and its like, eight times as fast."""
+    """`torch.tensor` and its like, many times as fast."""
     torch = sys.modules.get("torch")
     if not (
         torch and any(make is own for own in (torch.tensor, torch.as_tensor, torch.LongTensor))
@@ -23,18 +19,10 @@ def from_list(make: Any) -> Any:
 
     def quickly(data: Any, **options: Any) -> Any:
         plain = not options or (make is not torch.LongTensor and options == {"dtype": torch.int64})
-        if not plain or (ids := _small_ints(data)) is None:
-            return make(data, **options)
-        return make(data[:1], **options).new_empty(len(data)).copy_(torch.from_numpy(ids)).detach()
+        if plain and type(data) is list and len(data) >= LONG_LIST and type(data[0]) is int:
+            with suppress(TypeError, ValueError):  # an item is not a whole number below 256
+                ids = torch.from_numpy(np.frombuffer(bytearray(data), np.uint8))
+                return make(data[:1], **options).new_empty(len(data)).copy_(ids).detach()
+        return make(data, **options)
 
     return quickly
-
-
-def _small_ints(data: Any) -> NDArray[np.int32] | None:
-    """marshal is the one pass in C that both converts a list and shows each item's exact type."""
-    if type(data) is list and len(data) >= LONG_LIST and type(data[0]) is int:
-        with suppress(ValueError):
-            items = np.frombuffer(marshal.dumps(data, 2), MARSHALLED, offset=5)
-            if len(items) == len(data) and (items["type"] == b"i").all():
-                return items["value"].copy()
-    return None
