@@ -4,7 +4,7 @@ import gc
 import sys
 from pathlib import Path
 
-from grader.kernel.hosts.paths import intercept_files
+from grader.kernel.hosts.files import intercept_files
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """All that a kernel is told about its run."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -8,6 +9,14 @@ from typing import Any, Literal, Self
 TextKind = Literal["course", "stand_in", "twin"]
 # "user" is an unprivileged user without Landlock: it hides only what is in closed folders.
 Isolation = Literal["landlock", "user", "none"]
+DATA_SUFFIXES = (".txt", ".text", ".csv", ".dat")
+
+
+def is_own_name(path: str, name: str, aliases: Iterable[str]) -> bool:
+    """Whether this file has the text's name, or is a data file with one of its aliases in it."""
+    base = path.replace("\\", "/").rpartition("/")[2].lower()
+    aliased = base.endswith(DATA_SUFFIXES) and any(alias.lower() in base for alias in aliases)
+    return aliased or base == name.lower()
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,7 @@ class RunSpec:
     text_kind: TextKind
     text_name: str
     text_aliases: list[str]
+    text_is_named: bool  # whether the notebook's code has one of the text's own names
     probe: dict[str, Any]  # what the probe is asked to do
     isolation: Isolation
     hidden: list[str]

@@ -1,12 +1,13 @@
 """Runs a submission on a text from top to bottom, whatever its cells do."""
 
 import asyncio
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
 from grader.intake.submission import Submission
 from grader.kernel.process.cleanup import remove_tree
-from grader.kernel.spec import RunFolder, RunSpec
+from grader.kernel.spec import RunFolder, RunSpec, is_own_name
 from grader.records.trace import Incident, Trace
 from grader.rubric.schema import Limits, TextSource
 from grader.run.runs import Order, Runs
@@ -48,7 +49,7 @@ def run_notebook(submission: Submission, order: Order, runs: Runs) -> Trace:
         folder = runs.launcher.new_folder()
         try:
             _furnish(folder, submission, order.text.encode(), runs.rubric.text)
-            spec = _spec(folder, progress, order, runs)
+            spec = _spec(folder, progress, order, runs, submission.source)
             spec.write(folder.spec)
             first_cell = max(1, progress.reached[0])
             asyncio.run(_attempt(runs, folder, spec, runs.limits(order), progress))
@@ -130,15 +131,17 @@ def _furnish(folder: RunFolder, submission: Submission, text: bytes, source: Tex
                 path.write_bytes(text if content is None else content)
 
 
-def _spec(folder: RunFolder, progress: _Progress, order: Order, runs: Runs) -> RunSpec:
-    limits = runs.limits(order)
+def _spec(folder: RunFolder, progress: _Progress, order: Order, runs: Runs, source: str) -> RunSpec:
+    limits, text = runs.limits(order), runs.rubric.text
+    words = set(re.findall(r"[\w.-]+", re.sub("#.*", "", source)))
     return RunSpec(
         connection=new_connection(folder),
         cells=list(progress.cells),
         skipped=progress.skipped,
         text_kind=order.kind,
-        text_name=runs.rubric.text.name,
-        text_aliases=list(runs.rubric.text.aliases),
+        text_name=text.name,
+        text_aliases=list(text.aliases),
+        text_is_named=any(is_own_name(word, text.name, text.aliases) for word in words),
         probe=order.probe,
         isolation=runs.isolation,
         hidden=runs.hidden,

@@ -3,23 +3,17 @@
 This is a convenience for honest notebooks, not a defence: the sandbox does not rely on it.
 """
 
-import builtins
-import io
 import os
-import shutil
 import signal
 import sys
 import tempfile
 from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
-from wrapt import register_post_import_hook
-
 from grader.kernel.process.cleanup import end_with_grader
-from grader.kernel.spec import RunFolder, RunSpec
+from grader.kernel.spec import RunFolder, RunSpec, is_own_name
 
 SHIMMED_COMMANDS = (
     "wget",
@@ -33,8 +27,11 @@ SHIMMED_COMMANDS = (
     "grade",
 )
 SHIM = Path(__file__).with_name("shim.sh").read_bytes()
-HOSTED_FOLDERS = ("/content", "/kaggle")  # notebooks list these just to look around
-NEVER_THE_TEXT = (".py", ".ipynb", ".png", ".pdf", ".svg", ".pt", ".npy", ".pkl", ".json", ".zip")
+KAGGLE_INPUTS = ("/kaggle/input/", "../input/")
+KAGGLE_DATASET = "/kaggle/input/dataset"
+STAT = os.stat  # as it is before it is intercepted
+
+Use = Literal["look", "list", "read", "update", "create"]
 
 
 def end_request(home: Path, pid: int) -> Path:
@@ -48,6 +45,7 @@ class PathEmulation:
     def __init__(self, spec: RunSpec, folder: RunFolder, libraries: list[Path]) -> None:
         self.spec = spec
         self.folder = folder
+        self._read_as: set[str] = set()  # the names under which the text has been opened
         self.system = tuple(
             f"{path}{os.sep}"
             for path in (*libraries, "/dev", "/proc", "/sys", "/usr/share", "/etc")
@@ -72,6 +70,7 @@ class PathEmulation:
         )
         # Without these, `python -m pip` retries for a long time, and getpass finds no such user.
         os.environ.update(PIP_NO_INDEX="1", PIP_CONFIG_FILE=os.devnull, USER="student")
+        os.environ["JOBLIB_MULTIPROCESSING"] = "0"  # scikit-learn's workers need /dev/shm
         if self.spec.isolation != "none":
             os.kill = self._kill
             os.environ["MPLCONFIGDIR"] = str(temporary)
@@ -90,25 +89,14 @@ class PathEmulation:
                 raise
             end_request(self.folder.home, pid).touch()
 
-    def names_the_text(self, name: str) -> bool:
-        base = name.replace("\\", "/").rpartition("/")[2].lower()
-        if base.endswith(NEVER_THE_TEXT):
-            return False
-        return (
-            base.endswith(".txt")
-            or base == self.spec.text_name.lower()
-            or ("." in base and any(alias in base for alias in self.spec.text_aliases))
-        )
-
     def download(self, url: str) -> bytes:
-        if not (
-            self.names_the_text(urlsplit(url).path)
-            or any(alias in url.lower() for alias in self.spec.text_aliases)
-        ):
+        path = urlsplit(url).path
+        aliased = any(alias.lower() in url.lower() for alias in self.spec.text_aliases)
+        if not (aliased or path.lower().endswith(".txt") or self._is_own_name(path)):
             raise OSError(f"there is no network while grading, so {url} cannot be fetched")
         return self.folder.text.read_bytes()
 
-    def locate(self, path: Any, creating: bool) -> Any:
+    def locate(self, path: Any, use: Use) -> Any:
         """The place here that stands for a path on the student's machine."""
         if not isinstance(path, str | os.PathLike) or isinstance(name := os.fspath(path), bytes):
             return path
@@ -116,92 +104,47 @@ class PathEmulation:
         if (full + os.sep).startswith(self.system):
             return path
         at_home = (full + os.sep).startswith(f"{self.folder.home}{os.sep}")
-        local = (
-            full
-            if at_home
-            else os.path.join(
-                self.folder.home, "elsewhere", os.path.splitdrive(full)[1].lstrip(os.sep)
-            )
-        )
-        if creating:
+        outside = os.path.splitdrive(full)[1].lstrip(os.sep)
+        local = full if at_home else os.path.join(self.folder.home, "elsewhere", outside)
+        if use == "create":
             if not os.access(parent := os.path.dirname(local), os.F_OK):
                 os.makedirs(parent)
             return local
+        if not os.access(local, os.F_OK):
+            self._furnish_hosted(name, local, use)
         if os.access(local, os.F_OK):
-            return path if at_home else local
-        return self.folder.text if self.names_the_text(name) else path
+            found = path if at_home else local
+        elif not self._stands_for_text(name, use):
+            return path
+        elif use == "update":
+            found = self._copy_text(local)
+        else:
+            found = self.folder.text
+        if use in ("read", "update") and STAT(found).st_size == STAT(self.folder.text).st_size:
+            self._read_as.add(os.path.basename(name))
+        return found
 
+    def _is_own_name(self, path: str) -> bool:
+        return is_own_name(path, self.spec.text_name, self.spec.text_aliases)
 
-def intercept_files() -> None:
-    """Must precede the libraries' imports, since some keep their own reference to `open`."""
+    def _stands_for_text(self, path: str, use: Use) -> bool:
+        """Until the text has been read, a missing `.txt` may be the text under another name."""
+        if self._is_own_name(path) or os.path.basename(path) in self._read_as:
+            return True
+        if self._read_as or not path.lower().endswith((".txt", ".text")):
+            return False
+        return use != "look" or not self.spec.text_is_named
 
-    def located(function: Callable[..., Any], creates: Callable[..., bool]) -> Any:
-        @wraps(function)
-        def call(*args: Any, **kwargs: Any) -> Any:
-            if not args and "file" in kwargs:
-                args = (kwargs.pop("file"),)
-            if args and PathEmulation.active and kwargs.get("dir_fd") is None:
-                path = PathEmulation.active.locate(args[0], creates(*args[1:], **kwargs))
-                args = (path, *args[1:])
-            return function(*args, **kwargs)
+    def _furnish_hosted(self, path: str, local: str, use: Use) -> None:
+        """A host's folder holds the text, for notebooks that list one to find it."""
+        folder = Path(path).as_posix() + "/"
+        if folder in KAGGLE_INPUTS:
+            self._copy_text(os.path.join(local, Path(KAGGLE_DATASET).name, self.spec.text_name))
+        elif not Path(path).suffix and folder.startswith(
+            (*KAGGLE_INPUTS, "/content/", "/kaggle/") if use == "list" else KAGGLE_INPUTS
+        ):
+            self._copy_text(os.path.join(local, self.spec.text_name))
 
-        return call
-
-    def writes(mode: str = "r", *_: Any, **__: Any) -> bool:
-        return "r" not in mode
-
-    def never(*_: Any, **__: Any) -> bool:
-        return False
-
-    def always(*_: Any, **__: Any) -> bool:
-        return True
-
-    def remove(path: Any, unlink: Callable[..., None] = os.unlink, **options: Any) -> None:
-        # A name that only stands for the text seems to exist, so removing it must succeed.
-        if not (PathEmulation.active and path == PathEmulation.active.folder.text):
-            unlink(path, **options)
-
-    def moving(move: Callable[..., None]) -> Any:
-        def call(src: Any, dst: Any, **options: Any) -> None:
-            if (here := PathEmulation.active) and not options:
-                src, dst = here.locate(src, creating=False), here.locate(dst, creating=True)
-                if src == here.folder.text:
-                    Path(dst).write_bytes(src.read_bytes())
-                    return
-            move(src, dst, **options)
-
-        return call
-
-    def list_folder(path: Any = ".", list_: Callable[[Any], Any] = os.listdir) -> Any:
-        if PathEmulation.active and str(path).startswith(HOSTED_FOLDERS):
-            os.makedirs(path, exist_ok=True)
-        return located(list_, never)(path)
-
-    def touch(path: Path, mode: int = 0o666, exist_ok: bool = True) -> None:
-        # pathlib's own tries utime first, which in the sandbox succeeds without a file.
-        where = PathEmulation.active.locate(path, creating=True) if PathEmulation.active else path
-        os.close(os.open(where, os.O_CREAT | os.O_WRONLY | os.O_EXCL * (not exist_ok), mode))
-
-    def patch_torch(serialization: Any) -> None:
-        # torch.save opens its file in C++.
-        if opener := getattr(serialization, "_open_zipfile_writer", None):
-            serialization._open_zipfile_writer = located(opener, always)
-
-    def change_folder(path: Any, change: Callable[[Any], None] = os.chdir) -> None:
-        if PathEmulation.active and not isinstance(path, int):
-            path = PathEmulation.active.locate(path, creating=True)
-            os.makedirs(path, exist_ok=True)
-            if (full := os.path.abspath(path)) not in sys.path:  # Jupyter imports from there
-                sys.path.append(full)
-        change(path)
-
-    builtins.open = io.open = located(io.open, writes)
-    for name in ("stat", "lstat", "scandir", "chmod", "utime", "rmdir"):
-        setattr(os, name, located(getattr(os, name), never))
-    os.mkdir = located(os.mkdir, always)
-    os.remove = os.unlink = located(remove, never)
-    os.rename, os.replace = moving(os.rename), moving(os.replace)
-    os.listdir, os.chdir = list_folder, change_folder
-    Path.touch = touch  # type: ignore[method-assign, assignment]
-    shutil.rmtree = located(shutil.rmtree, never)
-    register_post_import_hook(patch_torch, "torch.serialization")
+    def _copy_text(self, local: str) -> str:
+        Path(local).write_bytes(self.folder.text.read_bytes())
+        return local

@@ -2,7 +2,6 @@
 
 import ast
 import os
-import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -22,22 +21,10 @@ from IPython.core.interactiveshell import ExecutionResult
 from traitlets import Float, Type
 from traitlets.config import Config
 
+from grader.kernel.hosts.magics import adapt_magics
 from grader.kernel.probe.recorder import Probe, active_probe
 from grader.kernel.process.journal import Journal
 from grader.kernel.spec import RunSpec
-
-IGNORED_MAGICS = (
-    "pip",
-    "conda",
-    "mamba",
-    "uv",
-    "matplotlib",
-    "load_ext",
-    "reload_ext",
-    "autoreload",
-)
-# Blanked, not run, so that the cell's lines keep their numbers.
-TRANSPARENT_MAGIC = re.compile(r"%%(time|capture)\s*$")
 
 
 class CellNames(CachingCompiler):
@@ -194,18 +181,7 @@ def warm_shell() -> None:
     shell = Shell.instance(config=config)
     assert shell.display_formatter
     shell.display_formatter.active_types = ["text/plain"]
-    shell.input_transformers_cleanup[0] = _keep_line_numbers  # in place of dropping blank lines
-    for name in IGNORED_MAGICS:
-        shell.register_magic_function(lambda line: None, "line", name)
-
-
-def _keep_line_numbers(lines: list[str]) -> list[str]:
-    first = next((at for at, line in enumerate(lines) if line.strip() and line[0] != "#"), None)
-    if first is None:
-        return lines
-    if TRANSPARENT_MAGIC.match(lines[first]):
-        return [*lines[:first], "\n", *lines[first + 1 :]]
-    return lines[first:] if lines[first].startswith(("%%", " ", "\t")) else lines
+    adapt_magics(shell)
 
 
 def launch_kernel(spec: RunSpec, probe: Probe, journal: Journal) -> None:

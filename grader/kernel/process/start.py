@@ -3,12 +3,13 @@
 import builtins
 import gc
 import os
-import random
 import sys
 from pathlib import Path
 
 from grader.kernel.hosts import libraries
 from grader.kernel.hosts.paths import PathEmulation
+from grader.kernel.hosts.seeds import seed_everything
+from grader.kernel.hosts.services import offer_services
 from grader.kernel.probe.recorder import Probe
 from grader.kernel.probe.rewrite import PROBE
 from grader.kernel.process.journal import Journal
@@ -36,10 +37,9 @@ def run_kernel(root: Path) -> None:
     setattr(builtins, PROBE, probe)
     surroundings.activate()
     probe.watch_modules_in(folder.work)
-    random.seed(0)
     libraries.patch_on_import()
-    libraries.seed_on_import()
-    libraries.offer_stand_ins(surroundings)
+    seed_everything()
+    offer_services(surroundings)
     gc.enable()
     launch_kernel(spec, probe, journal)
 
