@@ -1,29 +1,26 @@
 """Fills in the gradebook that a learning platform exported, so that it imports back as it is."""
 
+import html
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
-from grader.classroom.roster import ID_COLUMNS, NAME_COLUMNS, Person, match, read_people
+from grader.classroom.columns import decimal_mark, find_column, maximum_of
+from grader.classroom.roster import Person, match, read_people
+from grader.classroom.rows import Row
 from grader.classroom.spreadsheet import Sheet, as_csv, fold, read_number
-from grader.errors import UsageError
-from grader.files import write_atomically
+from grader.files import one_line, write_atomically
 from grader.intake.hand_ins import HandIn
 from grader.report.view import points
 from grader.rubric.schema import Rubric
 
-# How Canvas, Blackboard, Brightspace and Moodle head an assignment's column.
-ASSIGNMENT = re.compile(
-    r".*\(\d+\)|.*\[Total Pts.*|.*\|\d+|.* Points Grade.*|"
-    r"Assignment: .*(?<!\(Feedback\))(?<!\(Letter\))(?<!\(Percentage\))|.* \(Real\)|"
-    r"Grade|Bewertung|Note|Calificación|Score",
-    re.I,
-)
-COMPUTED = re.compile(r"(Weighted )?Total \[|.* total \(Real\)", re.I)
-# What the platforms put around an assignment's title.
-TRIMMINGS = re.compile(r"^Assignment: | \((\d+|Real)\)$|( \[Total| Points Grade| ?\|\d).*", re.I)
-MAXIMUM_IN_HEADER = re.compile(r"(?:Total Pts:|MaxPoints:)\D*(\d[\d.,]*)", re.I)
+EXCUSED = ("ex", "excused", "exempt")
+NO_GRADE = ("", "needsgrading", "inprogress")  # the first is also Moodle's `-`
+COMMENT_COLUMNS = ("feedbackcomments", "feedbackalskommentar", "feedbackparcommentaires")
+CANVAS_ASSIGNMENT = re.compile(r".*\(\d+\)\s*")
+OUR_COMMENT = "From the autograder:"
+MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -32,6 +29,41 @@ class Gradebook:
     people: list[Person]
     column: int
     maximum: float | None
+    decimal_mark: str
+
+    def filled(
+        self,
+        rows: list[Row],
+        matched: dict[Person, HandIn],
+        rubric: Rubric,
+        cap: bool = True,
+        reveal: bool = False,
+    ) -> tuple[str, list[str]]:
+        """The filled copy, and what the instructor should be told about it."""
+        by_id = {row.id: row for row in rows}
+        lines = {line: list(cells) for line, cells in self.sheet.rows}
+        maximum = self.maximum or rubric.max_score
+        scale = maximum / rubric.max_score if rubric.max_score else 1
+        comments = self.sheet.column(*COMMENT_COLUMNS)
+        written, excused, replaced = [], [], 0
+        for person, hand_in in matched.items():
+            row, cells = by_id.get(hand_in.id), lines[person.line]
+            before = cells[self.column]
+            if fold(before) in EXCUSED:
+                excused.append(person.name)
+            elif row and row.score is not None and not row.incomplete:
+                written.append(score := round(row.score * scale, 2))
+                cell = points(min(score, maximum) if cap else score)
+                cells[self.column] = cell.replace(".", self.decimal_mark or ".")
+                replaced += fold(before) not in NO_GRADE and read_number(before) != float(cell)
+            if row and comments is not None and not row.incomplete:
+                cells[comments] = _comment(cells[comments], row, rubric, reveal)
+
+        title = self.sheet.header[self.column].strip()
+        notes = [f"Gradebook: {len(written)} of {len(self.people)} rows filled in under '{title}'."]
+        notes += [f"  {note}" for note in self._on_scores(written, rubric, cap, replaced)]
+        notes += [f"  {note}" for note in _on_people(rows, matched, excused)]
+        return self._as_csv(lines.values()), notes
 
     def fill(
         self,
@@ -41,125 +73,97 @@ class Gradebook:
         cap: bool,
         target: Path,
     ) -> list[str]:
-        """Write the filled copy, and return what the instructor should be told about it."""
-        matched = match(self.people, hand_ins)
-        maximum = self.maximum or rubric.max_score
-        scale = maximum / rubric.max_score if rubric.max_score else 1
-        by_line = {
-            person.line: round(score * scale, 2)
-            for person, hand_in in matched.items()
-            if (score := scores[hand_in.id]) is not None
-        }
-        cells = [cell.strip() for _, row in self.sheet.rows for cell in row]
-        decimal_comma = any(re.fullmatch(r"\d+,\d{1,2}", cell) for cell in cells)
-        rows = [self.sheet.header]
-        replaced = 0
-        for line, row in self.sheet.rows:
-            rows.append(list(row))
-            if line in by_line:
-                cell = points(min(by_line[line], maximum) if cap else by_line[line])
-                rows[-1][self.column] = cell.replace(".", ",") if decimal_comma else cell
-                before = row[self.column].strip()
-                replaced += before not in ("", "-") and read_number(before) != float(cell)
+        rows = [Row(id_, score=score) for id_, score in scores.items()]
+        text, notes = self.filled(rows, match(self.people, hand_ins), rubric, cap)
+        write_atomically(target, text)
+        return notes
+
+    def _as_csv(self, rows: Iterable[list[str]]) -> str:
+        stale = self._other_assignments()
+        table = (
+            [cell for at, cell in enumerate(row) if at not in stale]
+            for row in (self.sheet.header, *rows)
+        )
         is_blackboard = "|" in self.sheet.header[self.column]
-        write_atomically(
-            target,
-            "\ufeff" * self.sheet.has_bom
-            + as_csv(rows, self.sheet.delimiter, quote_all=is_blackboard),
+        return "\ufeff" * self.sheet.has_bom + as_csv(
+            filter(any, table), self.sheet.delimiter, is_blackboard
         )
 
-        notes = [
-            f"Gradebook: {target}, with {len(by_line)} of {len(self.people)} rows filled in under "
-            f"'{self.sheet.header[self.column].strip()}'."
-        ]
+    def _other_assignments(self) -> set[int]:
+        """Canvas would import them too, and undo whatever was graded since the export."""
+        columns = {
+            at for at, name in enumerate(self.sheet.header) if CANVAS_ASSIGNMENT.fullmatch(name)
+        }
+        is_canvas = self.sheet.column("student") == 0 and self.sheet.column("id") == 1
+        return columns - {self.column} if is_canvas else set()
+
+    def _on_scores(
+        self, written: list[float], rubric: Rubric, cap: bool, replaced: int
+    ) -> Iterator[str]:
+        maximum = self.maximum or rubric.max_score
         if not self.maximum:
-            notes.append(f"  It gives no maximum, so the rubric's {points(maximum)} was assumed.")
-        if scale != 1:
-            notes.append(
-                f"  Scores were scaled from the rubric's {points(rubric.max_score)} points to the "
+            yield f"It gives no maximum, so the rubric's {points(maximum)} was assumed."
+        if maximum != rubric.max_score:
+            yield (
+                f"Scores were scaled from the rubric's {points(rubric.max_score)} points to the "
                 f"gradebook's {points(maximum)}."
             )
-        if over := sum(score > maximum for score in by_line.values()):
-            notes.append(
-                f"  {over} capped at the maximum of {points(maximum)}; --no-cap keeps extra credit."
+        if over := sum(score > maximum for score in written):
+            yield (
+                f"{over} capped at the maximum of {points(maximum)}; --no-cap keeps extra credit."
                 if cap
-                else f"  {over} above the maximum of {points(maximum)}, which Moodle refuses."
+                else f"{over} above the maximum of {points(maximum)}, which Moodle refuses."
             )
         if replaced:
-            notes.append(f"  {replaced} replaced another grade that was already there.")
-        if ungraded := [each.id for each in hand_ins if scores[each.id] is None]:
-            notes.append(f"  Not graded, so left as they were: {', '.join(ungraded)}")
-        settled = {*ungraded, *(hand_in.id for hand_in in matched.values())}
-        if strays := [hand_in.id for hand_in in hand_ins if hand_in.id not in settled]:
-            notes.append(f"  No single row fits these, so enter them by hand: {', '.join(strays)}")
-        return notes
+            yield f"{replaced} replaced another grade that was already there."
+        if 0 in written and self.sheet.column("identifier") is not None:
+            yield f"Some versions of Moodle skip a grade of 0. There are {written.count(0)}."
+        if others := self._other_assignments():
+            yield f"{len(others)} other assignment(s) left out, so that none is overwritten."
 
 
 def read_gradebook(path: Path, column: str | None, rubric: Rubric) -> Gradebook:
     sheet, people = read_people(path)
-    at = _find_column(sheet, column, rubric.title)
-    return Gradebook(sheet, people, at, _maximum(sheet, at))
+    at = find_column(sheet, column, rubric.title)
+    mark = decimal_mark(sheet, at)
+    return Gradebook(sheet, people, at, maximum_of(sheet, at, mark), mark)
 
 
-def _find_column(sheet: Sheet, wanted: str | None, title: str) -> int:
-    header = [name.strip() for name in sheet.header]
-    assignments = [
-        at
-        for at, name in enumerate(header)
-        if ASSIGNMENT.fullmatch(name) and not COMPUTED.match(name)
+def listed(names: Iterable[str]) -> str:
+    first, rest = (every := [*map(one_line, names)])[:MOST_NAMED], len(every) - MOST_NAMED
+    return "; ".join(first) + (f"; and {rest} more" if rest > 0 else "")
+
+
+def _on_people(rows: list[Row], matched: dict[Person, HandIn], excused: list[str]) -> Iterator[str]:
+    placed = {hand_in.id for hand_in in matched.values()}
+    scored = [row for row in rows if row.score is not None]
+    cases = {
+        "Excused, so left as they were": excused,
+        "Not graded, so left as they were": [row.id for row in rows if row.score is None],
+        "Written questions are not marked yet, so left as they were": [
+            row.id for row in scored if row.incomplete
+        ],
+        "No single row fits these, so enter them by hand": [
+            row.id for row in scored if row.id not in placed
+        ],
+    }
+    yield from (f"{case}: {listed(names)}" for case, names in cases.items() if names)
+
+
+def _comment(before: str, row: Row, rubric: Rubric, reveal: bool) -> str:
+    """As HTML, after whatever a teacher wrote there. It replaces only our own from last time."""
+    hidden = set() if reveal else {id_ for id_, check in rubric.checks.items() if check.hidden}
+    lines = [
+        f"{loss.check_title}: {points(loss.points)} lost. {loss.title}"
+        for loss in row.losses
+        if loss.check not in hidden
     ]
-    if wanted:
-        free = [at for at, name in enumerate(header) if fold(name) not in ID_COLUMNS + NAME_COLUMNS]
-        tries = product((True, False), (assignments, free))
-        found = next(filter(None, (_titled(header, at, wanted, whole) for whole, at in tries)), [])
-    elif len(assignments) == 1:
-        found = assignments
-    else:
-        found = _titled(header, assignments, title)
-    if len(found) != 1:
-        choices = ", ".join(repr(header[at]) for at in found or assignments or range(len(header)))
-        raise UsageError(
-            f"Say which column of {sheet.path} to fill, with --column. It has {choices}."
+    lines += [comment for check, comment in row.comments if check not in hidden]
+    if row.refusal:
+        lines.insert(0, row.refusal)
+    elif not lines:
+        lines.append(
+            "Nothing to fix in the checks that are shown." if hidden else "Nothing to fix."
         )
-    return found[0]
-
-
-def _titled(header: list[str], columns: list[int], title: str, whole: bool = False) -> list[int]:
-    """The columns with this title, or with its words in theirs: `Step 1` is not in `Step 10`."""
-
-    def words(text: str) -> str:
-        return " ".join(["", *map(fold, re.findall(r"[^\W_]+", text)), ""])
-
-    if whole:
-        return [
-            at
-            for at in columns
-            if fold(title) in (fold(header[at]), fold(TRIMMINGS.sub("", header[at])))
-        ]
-    return [at for at in columns if words(title) in words(header[at])]
-
-
-def _maximum(sheet: Sheet, column: int) -> float | None:
-    written = _written_maximum(sheet, column).strip()
-    # No platform writes three decimals, so these are thousands.
-    maximum = read_number(re.sub(r"(?<=\d)[.,\s](?=\d{3}(?!\d))", "", written))
-    if written and (maximum is None or maximum < 0):
-        raise UsageError(
-            f"{sheet.path}: the maximum of '{sheet.header[column].strip()}' is '{written}', "
-            "which is not a number of points."
-        )
-    return maximum
-
-
-def _written_maximum(sheet: Sheet, column: int) -> str:
-    if in_header := MAXIMUM_IN_HEADER.search(sheet.header[column]):
-        return in_header[1]
-    beside = sheet.column(
-        "maximumgrade", "maxpoints", "bestwertung", "notemaximale", "calificacionmaxima"
-    )
-    for _, row in sheet.rows:
-        if "pointspossible" in map(fold, row):
-            return row[column]
-        if beside is not None and row[beside].strip():
-            return row[beside]
-    return ""
+    theirs = re.split(f"(?:<p>)?{OUR_COMMENT}", before)[0]
+    return f"{theirs}<p>{OUR_COMMENT}<br>{'<br>'.join(map(html.escape, lines))}</p>"

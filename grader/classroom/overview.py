@@ -1,62 +1,24 @@
-"""The class at a glance. It keeps a small row for each submission, not the whole result."""
+"""The class at a glance: what to look at, what to reteach and whom to help."""
 
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from grader.classroom.roster import Person
+from grader.classroom.rows import ATTENTION, Row, heading, row_of
+from grader.classroom.spreadsheet import fold
 from grader.files import one_line
 from grader.intake.hand_ins import HandIn
-from grader.records.findings import HARD_CODED
-from grader.records.result import Result, Student
+from grader.records.result import Student
 from grader.rubric.schema import Rubric
 
+__all__ = ["Overview", "Row", "row_of", "survey"]
+
 BANDS = 10
-ATTENTION = {
-    "unreadable": "Unreadable file",
-    "grader": "The grader failed",
-    "timeout": "Time-out",
-    "memory": "Out of memory",
-    "crash": "The kernel died",
-    "typed": "Typed numbers",
-    "undecided": "Undecided evidence, points given",
-    "module": "Imports a package that is not installed",
-    "several": "Several notebooks, one graded",
-    "stranger": "Fits no single row of the roster",
-}
-
-
-@dataclass(frozen=True, slots=True)
-class Row:
-    id: str
-    students: tuple[Student, ...]
-    score: float | None
-    scores: tuple[float, ...]  # by check, in the rubric's order
-    mistakes: tuple[str, ...]
-    flags: tuple[str, ...]  # keys of ATTENTION
-    late: bool
-    overridden: bool
-    file: str
-    other_notebooks: tuple[str, ...]
-    refusal: str
-
-    @property
-    def name(self) -> str:
-        return " and ".join(student.name for student in self.students) or self.id
-
-    @property
-    def remarks(self) -> list[str]:
-        flags = [
-            ATTENTION[flag] for flag in self.flags if not (self.refusal and flag == "unreadable")
-        ]
-        return [
-            *filter(None, [self.refusal]),
-            *self.mistakes,
-            *flags,
-            *["Late"] * self.late,
-            *["Overridden"] * self.overridden,
-        ]
+MOST_TO_HELP = 10
+Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -67,6 +29,21 @@ class Bar:
 
 
 @dataclass(frozen=True)
+class Mistake:
+    title: str
+    lost: float  # by the whole class
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class Task:
+    title: str
+    lost: float
+    students: int
+    mistakes: list[Mistake]
+
+
+@dataclass(frozen=True)
 class Overview:
     title: str
     max_score: float
@@ -74,47 +51,18 @@ class Overview:
     absent: list[Student]
     graded: int
     ungraded: int
+    incomplete: int
     superseded: int
     median: float
     mean: float
     spread: list[Bar]
     pass_rates: list[Bar]
-    mistakes: list[tuple[str, list[Row]]]
+    mistakes: list[tuple[str, list[Row]]]  # the named ones, commonest first
     attention: list[tuple[str, list[Row]]]
-
-
-def row_of(result: Result) -> Row:
-    checks = result.checks
-    flags = {problem.kind for problem in result.problems} | {
-        flag
-        for flag, raised in {
-            "typed": any(check.diagnosis == HARD_CODED for check in checks),
-            "undecided": any(check.undecided for check in checks),
-            "module": any(
-                problem.message.startswith("ModuleNotFoundError") for problem in result.problems
-            ),
-            "several": bool(result.other_notebooks),
-        }.items()
-        if raised
-    }
-    named = [
-        check.feedback.title
-        for check in checks
-        if check.feedback and check.diagnosis not in (None, HARD_CODED)
-    ]
-    return Row(
-        id=result.submission,
-        students=result.students,
-        score=result.score,
-        scores=tuple(check.score for check in checks),
-        mistakes=tuple(dict.fromkeys(named)),
-        flags=tuple(flag for flag in ATTENTION if flag in flags),
-        late=result.late,
-        overridden=bool(result.adjustments) or any(check.override for check in checks),
-        file=result.file,
-        other_notebooks=result.other_notebooks,
-        refusal="" if checks else result.problems[0].message,
-    )
+    reteach: list[Task]  # costliest first
+    lost_most: list[tuple[float, Row]]
+    late: list[Row]
+    alike: list[list[Row]]
 
 
 def survey(
@@ -129,39 +77,45 @@ def survey(
         named[hand_in.id][person.student] = None
     if people:
         rows = [_with_roster(row, tuple(named[row.id])) for row in rows]
-    rows = sorted(rows, key=lambda row: (row.name.casefold(), row.id))
+    rows = sorted(rows, key=lambda row: (_alphabetical(row.name), row.id))
+    absent = dict.fromkeys(person.student for person in people if person not in roster)
     scores = [row.score for row in rows if row.score is not None]
-    checked = [row for row in rows if row.scores]
-    full = [
-        sum(row.scores[at] >= check.points for row in checked)
-        for at, check in enumerate(rubric.checks.values())
-    ]
-    flagged = dict(_grouped(rows, lambda row: row.flags))
+    flagged = _grouped(rows, lambda row: row.flags)
+    doubts = {hand_in.id: hand_in.doubts for hand_in in hand_ins}
+    lost = [(sum([loss.points for loss in row.losses]), row) for row in rows if row.losses]
     return Overview(
         title=rubric.title,
         max_score=rubric.max_score,
         rows=rows,
-        absent=[
-            Student(name=one_line(each.name), ids=each.ids)
-            for each in dict.fromkeys(person.student for person in people if person not in roster)
-        ],
+        absent=sorted(
+            (Student(name=one_line(each.name), ids=each.ids) for each in absent),
+            key=lambda each: _alphabetical(each.name),
+        ),
         graded=len(scores),
         ungraded=len(rows) - len(scores),
+        incomplete=len(flagged.get("incomplete", ())),
         superseded=sum(len(hand_in.superseded) for hand_in in hand_ins),
         median=statistics.median(scores or [0]),
         mean=round(statistics.fmean(scores or [0]), 1),
         spread=_spread(scores, rubric.max_score),
-        pass_rates=[
-            Bar(check.title, count, 100 * count // (len(checked) or 1))  # 100 only if all did
-            for check, count in zip(rubric.checks.values(), full, strict=True)
-        ],
+        pass_rates=_pass_rates(rows, rubric),
         mistakes=sorted(
-            _grouped(rows, lambda row: row.mistakes), key=lambda each: (-len(each[1]), each[0])
+            _grouped(rows, lambda row: row.mistakes).items(),
+            key=lambda each: (-len(each[1]), each[0]),
         ),
         attention=[
-            (reason, flagged[flag]) for flag, reason in ATTENTION.items() if flag in flagged
+            *((heading(flag), flagged[flag]) for flag in ATTENTION | flagged if flag in flagged),
+            *_grouped(rows, lambda row: doubts.get(row.id, ())).items(),
         ],
+        reteach=_reteach(rows, rubric),
+        lost_most=sorted(lost, key=lambda each: -each[0])[:MOST_TO_HELP],
+        late=[row for row in rows if row.late],
+        alike=_alike(rows),
     )
+
+
+def _alphabetical(name: str) -> list[str]:
+    return [fold(word) for word in name.split()]
 
 
 def _with_roster(row: Row, students: tuple[Student, ...]) -> Row:
@@ -170,12 +124,57 @@ def _with_roster(row: Row, students: tuple[Student, ...]) -> Row:
     return replace(row, students=students) if len(students) >= len(row.students) else row
 
 
-def _grouped(rows: list[Row], keys: Callable[[Row], Iterable[str]]) -> list[tuple[str, list[Row]]]:
+def _grouped(rows: list[Row], keys: Callable[[Row], Iterable[Key]]) -> dict[Key, list[Row]]:
     groups = defaultdict(list)
     for row in rows:
         for key in keys(row):
             groups[key].append(row)
-    return list(groups.items())
+    return dict(groups)
+
+
+def _reteach(rows: list[Row], rubric: Rubric) -> list[Task]:
+    """Checks that have no task stand for themselves."""
+    titles = defaultdict(list)
+    for id_, check in rubric.checks.items():
+        titles[check.task or id_].append(check.title)
+    task_of = {id_: check.task or id_ for id_, check in rubric.checks.items()}
+    lost: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    whose: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)
+    for row in rows:
+        for loss in row.losses:
+            if task := task_of.get(loss.check):
+                lost[task][loss.title] += loss.points
+                whose[task, loss.title][row.id] = row
+    tasks = [
+        Task(
+            ("" if task in rubric.checks else f"Task {task}: ") + "; ".join(titles[task]),
+            sum(points.values()),
+            len({id_ for title in points for id_ in whose[task, title]}),
+            [
+                Mistake(title, points[title], [*whose[task, title].values()])
+                for title in sorted(points, key=points.__getitem__, reverse=True)
+            ],
+        )
+        for task, points in lost.items()
+    ]
+    return sorted(tasks, key=lambda task: (-task.lost, task.title))
+
+
+def _alike(rows: list[Row]) -> list[list[Row]]:
+    same = _grouped(rows, lambda row: [row.fingerprint] if row.fingerprint else [])
+    return sorted((each for each in same.values() if len(each) > 1), key=len, reverse=True)
+
+
+def _pass_rates(rows: list[Row], rubric: Rubric) -> list[Bar]:
+    bars = []
+    for at, (id_, check) in enumerate(rubric.checks.items()):
+        scores = [
+            row.scores[at] for row in rows if at < len(row.scores) and id_ not in row.unmarked
+        ]
+        full = sum([score >= check.points for score in scores])
+        if scores or not check.manual:
+            bars.append(Bar(check.title, full, 100 * full // (len(scores) or 1)))  # 100 only if all
+    return bars
 
 
 def _spread(scores: list[float], maximum: float) -> list[Bar]:

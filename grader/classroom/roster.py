@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from grader.classroom.spreadsheet import Sheet, fold, read_sheet
@@ -25,6 +26,15 @@ NAME_COLUMNS = (
 )
 FIRST_NAME = ("firstname", "givenname", "first", "vorname")
 LAST_NAME = ("lastname", "surname", "familyname", "last", "nachname")
+# What else a row may say of a student, by the headers that say it.
+DETAILS = {
+    "group": ("group", "groupname", "team", "gruppe", "groupe", "grupo"),
+    "status": ("status",),
+    "lateness": ("latenesshms",),
+    "handed_in": ("lastmodifiedsubmission", "submissiontime", "submittedat", "handedin"),
+    "due": ("extension", "extensionduedate", "duedate", "due"),
+}
+MOST_WORDS = 12  # of a name
 # Rows that Canvas adds, and those that people add.
 NOT_PEOPLE = ("pointspossible", "studenttest", "teststudent", "total", "average", "mean")
 
@@ -34,8 +44,9 @@ class Person:
     name: str
     ids: dict[str, str]  # by column
     line: int
+    details: dict[str, str] = field(default_factory=dict)  # by the keys of DETAILS
 
-    @property
+    @cached_property
     def student(self) -> Student:
         return Student(name=self.name, ids=tuple(dict.fromkeys(self.ids.values())))
 
@@ -49,6 +60,7 @@ def read_people(path: Path) -> tuple[Sheet, list[Person]]:
     split = [at for names in (FIRST_NAME, LAST_NAME) if (at := sheet.column(*names)) is not None]
     whole = sheet.column(*NAME_COLUMNS)
     name_at = split if len(split) == 2 or whole is None else [whole]
+    more = {key: at for key, names in DETAILS.items() if (at := sheet.column(*names)) is not None}
     people = []
     for line, row in sheet.rows:
         if any(cell.strip() for cell in row[len(sheet.header) :]):
@@ -60,9 +72,10 @@ def read_people(path: Path) -> tuple[Sheet, list[Person]]:
                     line, f"A spreadsheet has rounded the id {value}. Export the file again."
                 )
         name = " ".join(word for at in name_at for word in row[at].split())
-        name = name or next(iter(ids.values()), "")
+        name = name if fold(name) else next(iter(ids.values()), "")
         if fold(name) not in ("", *NOT_PEOPLE):
-            people.append(Person(name, ids, line))
+            details = {key: row[at].strip() for key, at in more.items()}
+            people.append(Person(name, ids, line, details))
     if not people:
         raise UsageError(f"{path} has a header, but no students.")
     return sheet, people
@@ -80,7 +93,7 @@ def id_key(text: str) -> str:
 
 def name_keys(name: str) -> set[str]:
     """The same for `Ada Lovelace`, `Lovelace, Ada` and Canvas's `lovelaceada`."""
-    words = _words(name)
+    words = _words(name)[:MOST_WORDS]
     return {"".join(words[at:] + words[:at]) for at in range(len(words))}
 
 
@@ -103,73 +116,110 @@ def _id_keys(id_: str) -> list[str]:
 
 
 def match(people: list[Person], hand_ins: list[HandIn]) -> dict[Person, HandIn]:
-    """By ids first, then by name. Whatever fits two people, or two hand-ins, matches nobody."""
-    authors = {
-        (at, student): hand_in
-        for at, hand_in in enumerate(hand_ins)
-        for student in hand_in.students or (Student(name=hand_in.id, ids=(hand_in.id,)),)
-    }
-    everyone = len(authors)
-    names = {person: name_keys(person.name) for person in people}
-    listed = {key for keys in names.values() for key in keys}
-    matched: dict[Person, HandIn] = {}
+    """By ids, names and groups. Whatever fits two people, or two hand-ins, matches nobody."""
+    if not people:
+        return {}
+    matcher = _Matcher(people, hand_ins)
+    groups = matcher.take_groups()
+    for column in ID_COLUMNS:
+        keys = {person: _id_keys(person.ids[column]) for person in people if column in person.ids}
+        matcher.pair(keys, lambda student: map(id_key, student.ids))
+    matcher.pair_by_name()
+    return groups | matcher.matched
 
-    def is_someone_else(person: Person, student: Student) -> bool:
-        """A platform's number may equal a row number, or another kind of id, by chance."""
-        own = name_keys(student.name)
-        if own & names[person] or person.name in person.ids.values():
-            return False
-        if student.name in student.ids:  # a username or a file's name
-            return False
-        # Moodle numbers its groups as it does its participants.
-        numbered = any(id_key(each).startswith("participant ") for each in student.ids)
-        if numbered and not id_key(f"{student.name} 1").startswith("participant "):
-            return not set(_words(person.name)) & set(_words(student.name))
-        return bool(own & listed)
+
+class _Matcher:
+    def __init__(self, people: list[Person], hand_ins: list[HandIn]) -> None:
+        self.people = people
+        self.matched: dict[Person, HandIn] = {}
+        authors = (
+            (student, hand_in)
+            for hand_in in hand_ins
+            for student in hand_in.students or (Student(name=hand_in.id, ids=(hand_in.id,)),)
+        )
+        self._open = dict(enumerate(authors))
+        self._everyone = len(self._open)
+        self._names = {person: name_keys(person.name) for person in people}
+        self._listed = {key for keys in self._names.values() for key in keys}
+
+    def take_groups(self) -> dict[Person, HandIn]:
+        """The members of each group that a platform's hand-in is named after."""
+        members, named = defaultdict(list), defaultdict(list)
+        for person in self.people:
+            if group := person.details.get("group"):
+                members[fold(group)].append(person)
+        for at, (student, hand_in) in self._open.items() if members else ():
+            if hand_in.students and (key := fold(student.name)) in members:
+                named[key].append(at)
+        found = {}
+        for key, (at, *rivals) in named.items():
+            if not rivals:
+                found.update(dict.fromkeys(members[key], self._open[at][1]))
+            for each in (at, *rivals):
+                if _is_numbered(self._open[each][0]):  # the group's number, and nobody's own
+                    del self._open[each]
+        return found
 
     def pair(
-        of_person: Callable[[Person], Iterable[str]], of_student: Callable[[Student], Iterable[str]]
+        self, keys: Mapping[Person, Iterable[str]], of_student: Callable[[Student], Iterable[str]]
     ) -> None:
         by_key = defaultdict(set)
-        for author in authors:
-            for key in of_student(author[1]):
-                by_key[key].add(author)
+        for at, (student, _) in self._open.items() if keys else ():
+            for key in of_student(student):
+                by_key[key].add(at)
         fits = {
             person: {
-                author
-                for key in of_person(person)
-                for author in by_key.get(key, ())
-                if not is_someone_else(person, author[1])
+                at
+                for key in own
+                for at in by_key.get(key, ())
+                if not self._is_someone_else(person, self._open[at][0])
             }
-            for person in people
-            if person not in matched
+            for person, own in keys.items()
+            if person not in self.matched
         }
         claims = defaultdict(list)
         for person, found in fits.items():
-            for author in found:
-                claims[author].append(person)
-        for author, claimants in claims.items():
+            for at in found:
+                claims[at].append(person)
+        for at, (first, *others) in claims.items():
             # The same row twice is one person.
-            if len({each.student for each in claimants}) == 1 and len(fits[claimants[0]]) == 1:
-                matched.update(dict.fromkeys(claimants, authors.pop(author)))
+            if all(each.student == first.student for each in others) and len(fits[first]) == 1:
+                self.matched.update(dict.fromkeys((first, *others), self._open.pop(at)[1]))
 
-    for column in [each for each in ID_COLUMNS if any(each in person.ids for person in people)]:
+    def pair_by_name(self) -> None:
+        """Where the platform's ids are in the sheet, one that is not there is not a namesake's."""
+        by_id = sum(bool(each.students) for each in self.matched.values())
+        ids_work = 2 * by_id >= min(self._everyone, len(self.people))
+        kinds = {"@" in id_ for person in self.people for id_ in person.ids.values()}
 
-        def keys(person: Person, column: str = column) -> list[str]:
-            value = person.ids.get(column)
-            return [id_key(value), id_key(value.partition("@")[0])] if value else []
+        def keys(student: Student) -> set[str]:
+            would_be_there = any(
+                ("@" in id_) in kinds for id_ in student.ids if id_ != student.name
+            )
+            return set() if ids_work and would_be_there else name_keys(student.name)
 
-        pair(keys, lambda student: map(id_key, student.ids))
-    # Where the platform's ids are in the sheet, one that is not there is not a namesake's.
-    ids_work = 2 * sum(bool(each.students) for each in matched.values()) >= min(
-        everyone, len(people)
-    )
-    pair(
-        names.__getitem__,
-        lambda student: (
-            ()
-            if ids_work and student.ids and student.ids != (student.name,)
-            else name_keys(student.name)
-        ),
-    )
-    return matched
+        self.pair(self._names, keys)
+
+    def _is_someone_else(self, person: Person, student: Student) -> bool:
+        """A platform's number may equal a row number, or another kind of id, by chance."""
+        if student.name in student.ids or fold(student.name) in self._names[person]:
+            return False  # the first is a username or a file's name
+        # Moodle numbers its groups as it does its participants.
+        may_be_group = _is_numbered(student) and not is_participant(f"{student.name} 1")
+        if person.name in person.ids.values():
+            return may_be_group and "group" in person.details
+        if name_keys(student.name) & self._listed:
+            return True
+        # Names in two encodings cannot be compared.
+        garbled = all(re.search(r"[^ -~]|\?", name) for name in (person.name, student.name))
+        if not may_be_group or (garbled and not person.details.get("group")):
+            return False
+        return not set(_words(person.name)) & set(_words(student.name))
+
+
+def is_participant(id_: str) -> bool:
+    return id_key(id_).startswith("participant ")
+
+
+def _is_numbered(student: Student) -> bool:
+    return any(map(is_participant, student.ids))

@@ -13,6 +13,12 @@ from grader.files import decode, printable
 
 MAX_BYTES = 20_000_000
 HEADER_WITHIN = 20  # rows
+# Letters whose accent Unicode does not take apart. templates/index.js has the same.
+PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "\u0131": "i", "æ": "ae", "œ": "oe", "þ": "th"}
+)
+
+csv.field_size_limit(MAX_BYTES)
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,8 @@ class Sheet:
 
 def fold(text: str) -> str:
     """Letters and digits alone, without case or accents."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+    plain = unicodedata.normalize("NFKD", text).casefold().translate(PLAIN_LETTERS)
+    return "".join(filter(str.isalnum, plain))
 
 
 def read_sheet(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Sheet:

@@ -6,10 +6,12 @@ import io
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from made_up_class import result, with_check
 
 from grader.classroom.gradebook import read_gradebook
 from grader.classroom.overrides import Override, read_overrides
 from grader.classroom.roster import match, read_people
+from grader.classroom.rows import Row, row_of
 from grader.classroom.spreadsheet import safe_csv
 from grader.errors import UsageError
 from grader.intake.hand_ins import HandIn
@@ -40,22 +42,26 @@ def saved(tmp_path):
     return save
 
 
-def fill(path, hand_ins, column=None, cap=True, scores=(105, 72.5)):
-    target = path.with_name("filled.csv")
-    notes = read_gradebook(path, column, RUBRIC).fill(
-        hand_ins, dict(zip(("ada", "bao"), scores, strict=True)), RUBRIC, cap, target
-    )
-    return target.read_bytes().decode().replace("\r\n", "\n"), "\n".join(notes)
+def fill(path, hand_ins, column=None, cap=True, scores=(105, 72.5), rows=None, **options):
+    rows = rows or [
+        Row(id_, score=score) for id_, score in zip(("ada", "bao"), scores, strict=True)
+    ]
+    rubric = options.pop("rubric", RUBRIC)
+    book = read_gradebook(path, column, rubric)
+    text, notes = book.filled(rows, match(book.people, hand_ins), rubric, cap, **options)
+    return text.replace("\r\n", "\n"), "\n".join(notes)
 
 
-CANVAS_BOOK = """Student,ID,SIS User ID,Section,Step 10 (7),Step 1 (8),Current Score
-,,,,Manual Posting,,
-Points Possible,,,,5.00,100.00,(read only)
-"Lovelace, Ada",11,12,A,4.00,{},80.00
-"Tran, Bao",12,0011,A,,{},
-"Zed, Zoe",13,0013,A,,,
-"Student, Test",99,,A,,,
+CANVAS_BOOK = """Student,ID,SIS User ID,Section,Step 1 (8),Current Score
+,,,,Manual Posting,
+Points Possible,,,,100.00,(read only)
+"Lovelace, Ada",11,12,"1,2",{},80.00
+"Tran, Bao",12,0011,A,{},
+"Zed, Zoe",13,0013,A,,
+"Student, Test",99,,A,,
 """
+TWO_ASSIGNMENTS = 'Student,ID,Step 10 (7),Step 1 (8)\n"Lovelace, Ada",11,4.00,\n'
+BLACKBOARD = pair(("alove", "alove"), ("btran", "btran"))
 BOOKS = {
     "canvas": (CANVAS_BOOK, CANVAS, "step 1", ("100", "72.5")),
     "moodle worksheet": (
@@ -112,7 +118,7 @@ def test_the_instructor_hears_of_replaced_and_missing_grades(saved):
 @pytest.mark.parametrize("column", [None, "Step", "ID", "Step 2"])
 def test_a_column_is_never_guessed(saved, column):
     with pytest.raises(UsageError, match="--column"):
-        read_gradebook(saved(CANVAS_BOOK), column, RUBRIC)
+        read_gradebook(saved(TWO_ASSIGNMENTS), column, RUBRIC)
 
 
 def test_step_1_is_not_step_10(saved):
@@ -123,6 +129,83 @@ def test_step_1_is_not_step_10(saved):
 def test_an_unreadable_maximum_is_refused(saved):
     with pytest.raises(UsageError, match="maximum"):
         read_gradebook(saved("Student,ID,A (7)\nPoints Possible,,ten\n"), None, RUBRIC)
+
+
+def test_canvas_is_not_offered_the_old_grades_of_other_assignments(saved):
+    filled, _ = fill(saved(TWO_ASSIGNMENTS), CANVAS, "Step 1")
+    assert filled == 'Student,ID,Step 1 (8)\n"Lovelace, Ada",11,100\n'
+
+
+def test_the_excused_stay_excused_and_are_named(saved):
+    filled, notes = fill(saved(CANVAS_BOOK.format("EX", "")), CANVAS)
+    assert filled == CANVAS_BOOK.format("EX", "72.5")
+    assert "Excused, so left as they were: Lovelace, Ada" in notes
+
+
+def test_a_total_with_an_unmarked_question_is_not_entered(saved):
+    rubric = with_check(RUBRIC, "why", manual=True)
+    rows = [row_of(result("ada", rubric=rubric))]
+    filled, notes = fill(saved(CANVAS_BOOK.format("", "")), CANVAS, rows=rows, rubric=rubric)
+    assert filled == CANVAS_BOOK.format("", "")
+    assert "not marked yet, so left as they were: ada" in notes
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "maximum", "other", "grade"),
+    [
+        (",", "10.000", "", "7.25"),
+        (",", "10.00000", "", "7.25"),
+        (",", "1,000.00", "", "725"),
+        (",", "1,000", "8.5", "725"),
+        (";", "10,000", "", "7,25"),
+        (";", "1.000,00", "", "725"),
+        (";", "1.000", "8,5", "725"),
+        (";", "1.000", "", None),
+        (",", "10,000", "", None),
+    ],
+)
+def test_thousands_are_told_from_decimals_or_refused(saved, delimiter, maximum, other, grade):
+    rows = f'Student|ID|A (7)\nPoints Possible||"{maximum}"\nBao|12|\nZoe|13|"{other}"\n'
+    path = saved(rows.replace("|", delimiter))
+    if grade:
+        assert f"Bao{delimiter}12{delimiter}{grade}\n" in fill(path, CANVAS)[0]
+    else:
+        with pytest.raises(UsageError, match="thousands"):
+            fill(path, CANVAS)
+
+
+def test_blackboards_own_words(saved):
+    book = (
+        '"Username","Overall Grade [Total Pts: up to 20 Letter] |1",'
+        '"Homework [Total Pts: 20 Percentage] |2"\n"alove","","{}"\n"btran","","{}"\n'
+    )
+    filled, notes = fill(saved(book.format("Needs Grading", "")), BLACKBOARD)
+    assert filled == book.format("100", "72.5")
+    assert "replaced" not in notes
+
+
+@pytest.mark.parametrize(
+    "book",
+    [
+        'Identifier,Grade,Scale\nParticipant 11,,"Fail\nPass"\n',
+        "Username,A [Total Pts: 20 Letter] |2\nalove,\n",
+    ],
+)
+def test_a_column_that_takes_words_is_refused(saved, book):
+    with pytest.raises(UsageError, match="words of a scale"):
+        read_gradebook(saved(book), None, RUBRIC)
+
+
+def test_moodles_comments_keep_a_teachers_and_hide_what_is_hidden(saved):
+    rubric = with_check(RUBRIC, "loss", hidden=True)
+    rows = [row_of(result("ada", {"counts": "<b>Swapped", "loss": "Secret"}))]
+    book = "Identifier,Grade,Feedback comments\nParticipant 11,,See me\nParticipant 12,,Kept\n"
+    filled, _ = fill(saved(book), MOODLE, rows=rows, rubric=rubric)
+    ada, bao = (row["Feedback comments"] for row in csv.DictReader(io.StringIO(filled)))
+    assert ada.startswith("See me<p>") and "&lt;b&gt;Swapped" in ada and "Secret" not in ada
+    assert bao == "Kept"
+    again, _ = fill(saved(filled), MOODLE, rows=rows, rubric=rubric, reveal=True)
+    assert [again.count(word) for word in ("See me", "Swapped", "Secret")] == [1, 1, 1]
 
 
 def matches(path, hand_ins):
@@ -136,6 +219,30 @@ def test_a_row_number_is_not_a_platforms_id(saved):
 def test_a_moodle_group_is_not_the_participant_with_its_number(saved):
     path = saved("Identifier,Full name\nParticipant 11,Ada Lovelace\n")
     assert matches(path, [hand_in("team", "Team Red", "Participant 11")]) == {}
+
+
+def test_a_moodle_groups_members_are_found_by_the_group_column(saved):
+    rows = "".join(f"Participant {n},Group {'BA'[n % 2]}\n" for n in (11, 12, 13, 14))
+    groups = pair(("Group A", "Participant 12"), ("Group B", "Participant 13"))
+    path = saved(f"Identifier,Group\n{rows}")
+    assert matches(path, groups) == {2: "ada", 3: "bao", 4: "ada", 5: "bao"}
+    assert matches(path, [hand_in("old", "Renamed", "Participant 12")]) == {}
+
+
+@pytest.mark.parametrize("written", ["Èâàí Ïåòðîâ", "???? ??????"])
+def test_a_garbled_name_does_not_undo_a_matching_id(saved, written):
+    path = saved(f"Identifier,Full name\nParticipant 11,{written}\n")
+    assert matches(path, [hand_in("ivan", "Иван Петров", "Participant 11")]) == {2: "ivan"}
+
+
+def test_an_id_of_a_kind_that_the_sheet_lacks_leaves_the_name_to_match(saved):
+    path = saved("Name,SID\nAda L,s1\nBao Tran,s2\n")
+    assert matches(path, pair(("Ada L", "s1"), ("Bao Tran", "b@x.edu"))) == {2: "ada", 3: "bao"}
+    assert matches(path, pair(("Ada L", "s1"), ("Bao Tran", "s9"))) == {2: "ada"}
+
+
+def test_a_very_long_cell_is_read(saved):
+    assert matches(saved(f"ID,Notes\n11,{'word ' * 30_000}\n"), CANVAS) == {2: "ada"}
 
 
 def test_namesakes_match_by_id_or_not_at_all(saved):

@@ -1,0 +1,137 @@
+"""The little that the class files need of each result, so that they are quick to rebuild."""
+
+from dataclasses import dataclass
+
+from grader.records.findings import HARD_CODED
+from grader.records.result import CheckResult, Result, Student
+
+ATTENTION = {
+    "unreadable": "Unreadable file",
+    "grader": "The grader failed",
+    "incomplete": "Written questions to mark",
+    "timeout": "Time-out",
+    "memory": "Out of memory",
+    "crash": "The kernel died",
+    "typed": "Typed numbers",
+    "undecided": "Undecided evidence, points given",
+    "module": "Imports a package that is not installed",
+    "several": "Several notebooks, one graded",
+    "stranger": "Fits no single row of the roster",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Loss:
+    check: str
+    check_title: str
+    title: str  # of the mistake
+    points: float
+    is_named: bool  # by the rubric's diagnoses
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    id: str
+    students: tuple[Student, ...] = ()
+    score: float | None = None
+    scores: tuple[float, ...] = ()  # by check, in the rubric's order
+    mistakes: tuple[str, ...] = ()  # the named ones
+    flags: tuple[str, ...] = ()  # keys of ATTENTION, and the kinds of reason for review
+    late: bool = False
+    overridden: bool = False
+    file: str = ""
+    other_notebooks: tuple[str, ...] = ()
+    refusal: str = ""
+    losses: tuple[Loss, ...] = ()  # without extra credit
+    unmarked: tuple[str, ...] = ()  # the written questions that wait for points
+    comments: tuple[tuple[str, str], ...] = ()  # to the student, each with its check's id if any
+    doubts: tuple[str, ...] = ()  # the reasons for review, in words
+    fingerprint: str = ""
+
+    @property
+    def name(self) -> str:
+        return " and ".join([student.name for student in self.students]) or self.id
+
+    @property
+    def incomplete(self) -> bool:
+        return "incomplete" in self.flags
+
+    @property
+    def unnamed(self) -> list[str]:
+        """The mistakes that the rubric has no name for."""
+        return [*dict.fromkeys([loss.title for loss in self.losses if not loss.is_named])]
+
+    @property
+    def remarks(self) -> list[str]:
+        flags = [
+            heading(flag) for flag in self.flags if not (self.refusal and flag == "unreadable")
+        ]
+        return [
+            *filter(None, [self.refusal]),
+            *self.mistakes,
+            *flags,
+            *["Late"] * self.late,
+            *["Overridden"] * self.overridden,
+        ]
+
+
+def heading(flag: str) -> str:
+    return ATTENTION.get(flag) or flag.replace("_", " ").capitalize()
+
+
+def row_of(result: Result) -> Row:
+    checks = result.checks
+    losses = [_loss(check) for check in checks if check.lost and not check.extra_credit]
+    named = [
+        check.feedback.title
+        for check in checks
+        if check.feedback and check.diagnosis not in (None, HARD_CODED)
+    ]
+    changes = [("", change) for change in result.adjustments]
+    changes += [(check.id, check.override) for check in checks if check.override]
+    return Row(
+        id=result.submission,
+        students=result.students,
+        score=result.score,
+        scores=tuple(check.score for check in checks),
+        mistakes=tuple(dict.fromkeys(named)),
+        flags=_flags(result, bool(losses)),
+        late=result.late,
+        overridden=any(
+            change.kind == "instructor" and not (id_ and result.check(id_).question)
+            for id_, change in changes
+        ),
+        file=result.file,
+        other_notebooks=result.other_notebooks,
+        refusal="" if checks or not result.problems else result.problems[0].message,
+        losses=tuple(losses),
+        unmarked=tuple(check.id for check in checks if check.unmarked),
+        comments=tuple(
+            (id_, f"{result.check(id_).title}: {change.comment}" if id_ else change.comment)
+            for id_, change in changes
+            if change.comment and change.kind != "cap"
+        ),
+        doubts=tuple(dict.fromkeys(doubt.message for doubt in result.review)),
+        fingerprint=result.code_fingerprint,
+    )
+
+
+def _loss(check: CheckResult) -> Loss:
+    title = check.feedback.title if check.feedback else "Marked down by the instructor"
+    is_named = bool(check.feedback and check.diagnosis)
+    return Loss(check.id, check.title, title, round(check.lost, 4), is_named)
+
+
+def _flags(result: Result, lost_points: bool) -> tuple[str, ...]:
+    problems = [problem for problem in result.problems if not problem.planned]
+    raised: dict[str, bool] = {
+        "incomplete": result.incomplete,
+        "typed": any(check.diagnosis == HARD_CODED for check in result.checks),
+        "undecided": any(check.undecided for check in result.checks),
+        "module": lost_points
+        and any(problem.message.startswith("ModuleNotFoundError") for problem in problems),
+        "several": bool(result.other_notebooks),
+    }
+    kinds: set[str] = {problem.kind for problem in problems}
+    known = [flag for flag in ATTENTION if raised.get(flag) or flag in kinds]
+    return tuple(dict.fromkeys((*known, *(doubt.kind for doubt in result.review))))

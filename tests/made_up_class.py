@@ -1,0 +1,63 @@
+"""Results and hand-ins that no notebook was run for."""
+
+from grader.intake.hand_ins import HandIn
+from grader.records.result import Cell, CheckResult, Feedback, Place, Question, Result, Student
+from grader.rubric.loading import load_rubric
+from grader.rubric.schema import Criterion
+
+RUBRIC = load_rubric()
+NOTEBOOK = (
+    Cell(kind="markdown", source="# Mine"),
+    Cell(kind="code", source="a = 1"),
+    Cell(kind="code", source="b = 2"),
+)
+
+
+def with_check(rubric, id_, **fields):
+    check = rubric.checks.get(id_) or Criterion(title=id_, points=10)
+    checks = rubric.checks | {id_: check.model_copy(update=fields)}
+    return rubric.model_copy(update={"checks": checks})
+
+
+def hand_in(id_, name=None, *ids, **fields):
+    return HandIn(id_, id_, (), (Student(name=name, ids=ids),) if name else (), **fields)
+
+
+def result(id_, lost=None, rubric=RUBRIC, **fields):
+    """`lost` gives the title of each lost check's mistake. One that ends in `?` is unnamed."""
+    checks = tuple(_check(*each, (lost or {}).get(each[0])) for each in rubric.checks.items())
+    usual = {"score": sum(check.score for check in checks), "checks": checks, "notebook": NOTEBOOK}
+    return Result(
+        submission=id_,
+        max_score=rubric.max_score,
+        title=rubric.title,
+        file="step1.ipynb",
+        text_sha256="0" * 64,
+        stand_in=False,
+        grader_version="0",
+        **usual | fields,
+    )
+
+
+def _check(id_, criterion, mistake):
+    fields = {"status": "pass", "score": criterion.points}
+    if criterion.manual:
+        fields = {"status": "manual", "score": 0, "question": Question(prompt="", answer=None)}
+    elif mistake:
+        words = dict.fromkeys(("where", "observed", "cause", "next_step"), f"About {mistake}")
+        fields = {
+            "status": "fail",
+            "score": 0,
+            "diagnosis": None if mistake.endswith("?") else "named",
+            "cell": 2,
+            "fix_at": Place(cell=1, line=1),
+            "feedback": Feedback(title=mistake, **words),
+        }
+    return CheckResult(
+        id=id_,
+        task=criterion.task,
+        title=criterion.title,
+        max_score=criterion.points,
+        extra_credit=criterion.extra_credit,
+        **fields,
+    )
