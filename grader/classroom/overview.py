@@ -133,10 +133,11 @@ def _grouped(rows: list[Row], keys: Callable[[Row], Iterable[Key]]) -> dict[Key,
 
 
 def _reteach(rows: list[Row], rubric: Rubric) -> list[Task]:
-    """Checks that have no task stand for themselves."""
-    titles = defaultdict(list)
+    """A task is named by its checks that lost points. One that has no task stands for itself."""
+    titles, failed = defaultdict(list), {loss.check for row in rows for loss in row.losses}
     for id_, check in rubric.checks.items():
-        titles[check.task or id_].append(check.title)
+        if id_ in failed:
+            titles[check.task or id_].append(check.title)
     task_of = {id_: check.task or id_ for id_, check in rubric.checks.items()}
     lost: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     whose: dict[tuple[str, str], dict[str, Row]] = defaultdict(dict)

@@ -25,6 +25,7 @@ from grader.intake.neighbours import used_by, used_names
 from grader.intake.notebook import Notebook, read_notebook
 from grader.intake.scripts import is_export
 from grader.intake.sorter import MAX_NESTING
+from grader.kernel.spec import is_own_name
 from grader.rubric.schema import Limits, TextSource
 
 DRAFT_WORDS = "draft|old|copy|untitled|scratch|template|backup|starter|tmp|temp|wip"
@@ -206,11 +207,10 @@ def _own_files(
             parts = parts[1:]
         if any(len(part.encode(errors="replace")) > LONGEST_NAME for part in parts):
             continue  # no disk would take it
-        name = entry.name.lower()
-        like_text = entry.suffix in (".txt", ".text", "") or (
-            entry.suffix in (".csv", ".dat") and any(alias in name for alias in text.aliases)
+        like_text = entry.suffix in (".txt", ".text", "") or is_own_name(
+            entry.name, text.name, text.aliases
         )
-        if name == text.name.lower() or (like_text and entry.size >= SMALLEST_COPY):
+        if entry.name.lower() == text.name.lower() or (like_text and entry.size >= SMALLEST_COPY):
             yield parts, None
         else:
             with suppress(Unreadable):
