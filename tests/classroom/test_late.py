@@ -100,7 +100,11 @@ def test_what_cannot_be_charged_is_said():
 def test_each_platforms_way_of_writing_a_time_reads_back(time):
     time = time.replace(second=0, microsecond=0, fold=0)
     forms = ("%b %d, %Y %I%M %p", "%A, %d %B %Y, %I:%M %p", "%d %B, %Y %H%M", "%Y-%m-%d %H:%M")
+    forms += ("%d.%m.%Y %H:%M", "%Y/%m/%d %H:%M:%S")
     assert {read_time(time.strftime(form)) for form in forms} == {time}
+    is_clear = time.day > 12 or time.day == time.month
+    for form in ("%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p"):
+        assert read_time(time.strftime(form)) == (time if is_clear else None)
 
 
 @given(st.lists(st.timedeltas(timedelta(-9), timedelta(99)), min_size=2, max_size=2).map(sorted))
