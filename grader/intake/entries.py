@@ -86,7 +86,7 @@ class Entry:
             return b""
 
     def at(self, *parts: str) -> "Entry":
-        return replace(self, parts=parts)
+        return Entry(parts, self.label, self.size, self.load, self.is_output)
 
 
 def megabytes(size: int) -> str:

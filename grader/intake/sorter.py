@@ -135,7 +135,8 @@ class Sorter:
             return True
         if self.on_roster(title):
             return False
-        people = {piece for piece in self._pieces(entries) if self.on_roster(piece)}
+        named = (members for members in children.values() if self.on_roster(_title(members)))
+        people = self._pieces([entry for members in named for entry in members])
         # A split would part a lone notebook from its modules.
         has_modules = any(name.endswith(".py") for name in children)
         if len(people) > has_modules:
