@@ -1,10 +1,12 @@
 """Keeps evidence and findings under a hash of all that they depend on."""
 
 import hashlib
+import json
 import os
 import sys
 import zipfile
 import zlib
+from contextlib import suppress
 from functools import cache
 from importlib.resources import files
 from io import BytesIO
@@ -21,6 +23,17 @@ TAG = "Signature: 8a477f597d28d172789f06886806bc55\n"  # the standard mark of a 
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def file_state(path: str) -> str:
+    """A hash of a file's bytes or of a folder's names. Empty if there is neither."""
+    with suppress(OSError):
+        if os.path.isdir(path):
+            return digest(sorted(os.listdir(path)))
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return ""
 
 
 def package_folders() -> list[Path]:
@@ -56,14 +69,19 @@ class Cache:
             write_atomically(folder / "CACHEDIR.TAG", TAG)
 
     def judgement(self, key: str) -> Judgement | None:
+        """None too if a file that the reference read has changed since."""
+        files_read, _, judgement = self._read(f"{key}.json").partition(b"\n")
         try:
-            return Judgement.model_validate_json(self._read(f"{key}.json"))
-        except ValueError:
-            return None
+            if all(file_state(path) == state for path, state in json.loads(files_read)):
+                return Judgement.model_validate_json(judgement)
+        except (TypeError, ValueError):
+            pass
+        return None
 
-    def keep_judgement(self, key: str, judgement: Judgement) -> None:
+    def keep_judgement(self, key: str, judgement: Judgement, files_read: dict[str, str]) -> None:
         if self.folder:
-            write_atomically(self.folder / f"{key}.json", judgement.model_dump_json())
+            lines = json.dumps(list(files_read.items())), judgement.model_dump_json()
+            write_atomically(self.folder / f"{key}.json", "\n".join(lines))
 
     def trace(self, key: str) -> Trace | None:
         try:

@@ -66,7 +66,7 @@ class Pipeline:
             key = digest(self._key, submission.sha256)
             if not (judgement := self.cache.judgement(key)):
                 judgement = self._run_and_judge(submission)
-                self.cache.keep_judgement(key, judgement)
+                self.cache.keep_judgement(key, judgement, self.judges.files_read)
             return scored(blank, submission, judgement, self.rubric)
         except Unreadable as refusal:
             return refused(blank, "unreadable", refusal.message, refusal.facts, self.rubric)

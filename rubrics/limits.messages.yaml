@@ -1,16 +1,16 @@
 # A statement that met a limit
-cell_timeout: The cell was stopped at the time limit of {{ limit }} for one cell.
+cell_timeout: This statement was stopped at the time limit of {{ limit }} for one cell.
 timeout: The notebook was stopped at its overall time limit of {{ limit }}. Later cells did not run.
 training: Training was stopped after the {{ limit }} that this rubric allows it. It is not graded.
 time_next: Look for a loop that never ends, or do the work with whole-array operations.
-training_next: Nothing needs to change, unless a graded result comes later in the same cell.
+training_next: Nothing needs to change.
 memory: The cell ran out of memory. The limit is {{ limit }}.
 memory_next: Look for a very large table or a list that keeps growing. If the notebook needs this much, ask your instructor.
 disk: The cell was stopped for writing too much. The disk limit is {{ limit }}.
 processes: The cell was stopped for starting more than the limit of {{ limit }} processes.
 crash: The kernel died in this cell.
 kernels: The kernel was lost so many times that this cell and those after it were not run.
-kernels_next: Fix the cells above, then restart the kernel and run all cells.
+kernels_next: Fix the statements above, then restart the kernel and run all cells.
 crash_next: Remove or change this line, then restart the kernel and run all cells.
 
 # Gradescope

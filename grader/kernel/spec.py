@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 TextKind = Literal["course", "stand_in", "twin"]
 # "user" is an unprivileged user without Landlock: it hides only what is in closed folders.
 Isolation = Literal["landlock", "user", "none"]
+DISK_FULL_STATUS = 228  # a kernel's exit status when it cannot write what it saw
 DATA_SUFFIXES = (".txt", ".text", ".csv", ".dat")
 
 
@@ -60,7 +61,7 @@ class RunFolder:
 
 @dataclass(frozen=True)
 class RunSpec:
-    connection: dict[str, str | int]
+    connection: dict[str, str | int]  # Jupyter's; empty where cells come over a plain socket
     cells: list[int]  # the number of each cell that will be sent, in order
     skipped: dict[str, list[int]]  # by cell number, the lines that were fatal in earlier attempts
     text_kind: TextKind

@@ -3,33 +3,24 @@
 import json
 import os
 import re
-import site
 import socket
-import subprocess
-import sys
 import tempfile
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from subprocess import DEVNULL, PIPE, Popen
+from typing import IO, Any, Self
 
-import psutil
-
-from grader.errors import GraderError
 from grader.kernel.process.cleanup import remove_tree
 from grader.kernel.spec import RunFolder
-from grader.machine import cache_folder
+from grader.run.faults import MachineFault, ScratchDisk, Stopped
 from grader.run.isolation import can_fork
+from grader.run.processes import kill_family, last_words, start_python
 
-# What the libraries need to load. No other variable of the instructor's reaches a notebook.
-INHERITED_VARIABLES = (
-    "LD_LIBRARY_PATH",
-    "OPENBLAS_CORETYPE",
-    "OPENBLAS_L2_SIZE",
-    "SYSTEMROOT",
-    "COMSPEC",
-)
 # The heavy libraries, each with what in a notebook's source calls for it.
 PRELOADS = {
     "torch": r"\btorch\b",
@@ -39,10 +30,13 @@ PRELOADS = {
     "scipy.sparse": r"\bscipy\b",
     "requests": r"\brequests\b",
 }
-# Huge pages save page faults, which are a fifth of a forked kernel's time. The rest hands a
-# text-sized tensor back to the system as soon as it is freed.
-ALLOCATOR = ("hugetlb=1", "arena_max=1", "mmap_threshold=4000000", "trim_threshold=8000000")
 LONGEST_SOCKET_FOLDER = 60
+
+
+@dataclass(frozen=True)
+class Kernel:
+    pid: int
+    end: Callable[[], int]  # kills it and all that it started, and returns its exit code
 
 
 class Launcher:
@@ -51,34 +45,31 @@ class Launcher:
     def __init__(self) -> None:
         self.closed = False
         self._numbers = count()
-        self._lock = threading.Lock()
-        self._preloaded: set[str] = set()
-        self._plain: dict[int, subprocess.Popen[bytes]] = {}
-        self._scratch: Path | None = None
-        self._server: subprocess.Popen[bytes] | None = None
-        self._requests: socket.socket | None = None
+        self._lock = threading.RLock()
+        self._preloaded: list[str] = []
+        self._plain: set[Popen[bytes]] = set()
+        self._server: _Server | None = None
 
     def __enter__(self) -> Self:
         """Start the server at once, so that it loads Jupyter while the caller reads its files."""
         short = len(tempfile.gettempdir()) < LONGEST_SOCKET_FOLDER or os.name != "posix"
-        self._scratch = Path(
-            tempfile.mkdtemp(prefix="grader-", dir=None if short else "/tmp")
-        ).resolve()
-        self._scratch.chmod(0o711)
-        if can_fork():
-            self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-            with theirs:
-                self._server = self._spawn(
-                    "--serve", self._scratch, log=self._scratch / "log", stdin=theirs.fileno()
-                )
+        scratch = tempfile.mkdtemp(prefix="grader-", dir=None if short else "/tmp")
+        self.disk = ScratchDisk(Path(scratch).resolve())
+        self.disk.folder.chmod(0o711)
+        self._server = _Server(self.disk.folder) if can_fork() else None
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def forks(self) -> bool:
+        return bool(self._server)
+
     def new_folder(self) -> RunFolder:
-        with self._lock:
-            return RunFolder(self._folder() / str(next(self._numbers)))
+        if self.closed:
+            raise Stopped
+        return RunFolder(self.disk.folder / str(next(self._numbers)))
 
     def preload_for(self, source: str) -> None:
         """Have the server import what this source needs. Returns at once."""
@@ -87,123 +78,102 @@ class Launcher:
             for name, hint in PRELOADS.items()
             if name not in self._preloaded and re.search(hint, source)
         ]
-        if wanted:
+        if wanted and self._server:
             with self._lock:
-                self._refuse_if_closed()
-                self._preloaded.update(wanted)
-                if self._server:
-                    self._send({"preload": wanted})
+                self._living_server().send({"preload": wanted})
+                self._preloaded += wanted
 
-    def _refuse_if_closed(self) -> None:
-        if self.closed:
-            raise GraderError("Grading was stopped.")
-
-    def _folder(self) -> Path:
-        self._refuse_if_closed()
-        assert self._scratch, "a launcher is used in a with statement"
-        return self._scratch
-
-    def start(self, folder: RunFolder) -> int:
-        if self._server:
-            return self._ask({"start": str(folder.root)})
+    def start(self, folder: RunFolder, *descriptors: int) -> Kernel:
+        """Only a forked kernel can be handed a descriptor."""
         with self._lock:
-            process = self._spawn(folder.root, log=folder.log, stdin=subprocess.PIPE)
-            self._plain[process.pid] = process
-        return process.pid
+            if not self._server:
+                process = self._start_plain("grader.kernel", folder.root, log=folder.log)
+                return Kernel(process.pid, partial(self._end_plain, process))
+            server = self._living_server()
+            pid = server.ask({"start": str(folder.root)}, *descriptors)
+            return Kernel(pid, partial(self._end_forked, server, pid))
 
-    def start_worker(self, module: str, descriptor: int) -> None:
-        """Have the server fork `module.serve(descriptor)`, which runs outside the sandbox."""
+    def start_worker(self, module: str) -> tuple[IO[bytes], IO[bytes]]:
+        """Start `module` outside the sandbox. Returns at once, with its output and its input."""
         with self._lock:
-            self._refuse_if_closed()
-            self._send({"worker": module}, descriptor)
-
-    def end(self, pid: int) -> int:
-        """Kill a kernel and all that it started, and return its exit code."""
-        if self._server:
-            return self._ask({"end": pid})
-        process = self._plain.pop(pid, None)
-        if process is None:
-            raise GraderError("Grading was stopped.")
-        for member in family(pid):
-            with suppress(psutil.Error):
-                member.kill()
-        process.communicate()
-        return process.returncode
+            if not self._server:
+                process = self._start_plain(module, log=self.disk.folder / "log", stdout=PIPE)
+                assert process.stdout and process.stdin
+                return process.stdout, process.stdin
+            ours, theirs = socket.socketpair()
+            with ours, theirs:  # its files keep our end open
+                self._living_server().send({"worker": module}, theirs.fileno())
+                return ours.makefile("rb"), ours.makefile("wb")
 
     def close(self) -> None:
         self.closed = True
-        if self._server and self._requests:
-            with self._lock:
-                self._requests.close()
-            self._server.wait()
-        for pid in list(self._plain):
-            with suppress(GraderError):
-                self.end(pid)
-        if self._scratch:
-            remove_tree(self._scratch)
+        with self._lock:
+            if self._server:
+                self._server.close()
+            for process in list(self._plain):
+                self._end_plain(process)
+        remove_tree(self.disk.folder)
 
-    def _send(self, request: dict[str, Any], *descriptors: int) -> None:
-        assert self._requests
+    def _living_server(self) -> "_Server":
+        if self.closed:
+            raise Stopped
+        assert self._server
+        if self._server.process.poll() is not None:
+            self._server.close()
+            self._server = _Server(self.disk.folder)
+            self._server.send({"preload": self._preloaded})
+        return self._server
+
+    def _end_forked(self, server: "_Server", pid: int) -> int:
+        try:
+            with self._lock:
+                return server.ask({"end": pid})
+        except MachineFault:
+            kill_family(pid)
+            raise
+
+    def _start_plain(
+        self, module: str, *arguments: Path, log: Path, stdout: int = DEVNULL
+    ) -> Popen[bytes]:
+        if self.closed:
+            raise Stopped
+        self._plain = {process for process in self._plain if process.poll() is None}
+        home = self.disk.folder
+        process = start_python(module, *arguments, home=home, log=log, stdin=PIPE, stdout=stdout)
+        self._plain.add(process)
+        return process
+
+    def _end_plain(self, process: Popen[bytes]) -> int:
+        kill_family(process.pid)
+        with suppress(OSError), process:  # which closes its pipes
+            pass
+        return process.wait()
+
+
+class _Server:
+    """The grader's end of the kernel server. For one thread at a time."""
+
+    def __init__(self, scratch: Path) -> None:
+        self._log = scratch / "log"
+        self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            streams = {"stdin": theirs.fileno(), "stdout": DEVNULL}
+            self.process = start_python(
+                "grader.kernel", "--serve", scratch, home=scratch, log=self._log, **streams
+            )
+
+    def send(self, request: dict[str, Any], *descriptors: int) -> None:
         with suppress(OSError):  # the reply that does not come reports it
             socket.send_fds(self._requests, [json.dumps(request).encode()], descriptors)
 
-    def _ask(self, request: dict[str, Any]) -> int:
-        assert self._requests
-        with self._lock:
-            self._send(request)
-            try:
-                return int(self._requests.recv(64))
-            except (OSError, ValueError):
-                raise GraderError(
-                    f"The kernel server has stopped. {last_words(self._folder() / 'log')}"
-                ) from None
+    def ask(self, request: dict[str, Any], *descriptors: int) -> int:
+        self.send(request, *descriptors)
+        try:
+            return int(self._requests.recv(64))
+        except (OSError, ValueError):
+            self.close()
+            raise MachineFault(f"The kernel server has stopped. {last_words(self._log)}") from None
 
-    def _spawn(self, *arguments: str | Path, log: Path, stdin: int) -> subprocess.Popen[bytes]:
-        environment = {name: os.environ[name] for name in INHERITED_VARIABLES if name in os.environ}
-        package_parent = str(Path(__file__).parents[2])
-        environment.update(
-            dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
-            **dict.fromkeys(("HOME", "USERPROFILE", "IPYTHONDIR", "TEMP"), str(self._folder())),
-            PATH=os.defpath if os.name == "posix" else os.environ["PATH"],
-            PYTHONPATH=os.environ.get("PYTHONPATH", "")
-            if package_parent in site.getsitepackages()
-            else package_parent,
-            PYTHONUSERBASE=site.getuserbase(),
-            GLIBC_TUNABLES=":".join(f"glibc.malloc.{each}" for each in ALLOCATOR),
-            PYTHONHASHSEED="0",
-            PYTHONUTF8="1",
-            LANG="C.UTF-8",
-            MPLBACKEND="agg",
-            MPLCONFIGDIR=str(cache_folder() / "matplotlib"),
-            CUDA_VISIBLE_DEVICES="",
-        )
-        with log.open("wb") as errors:
-            return subprocess.Popen(
-                [sys.executable, "-P", "-m", "grader.kernel", *arguments],
-                stdin=stdin,
-                stdout=subprocess.DEVNULL,
-                stderr=errors,
-                env=environment,
-                cwd=self._folder(),
-                start_new_session=True,  # it must survive a Ctrl-C, to clean up after it
-            )
-
-
-def family(pid: int) -> list[psutil.Process]:
-    """A kernel and the processes that it started."""
-    members = []
-    if os.name != "posix":
-        with suppress(psutil.Error):
-            members = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
-        return members
-    for other in psutil.pids():
-        with suppress(OSError, psutil.Error):
-            if other == pid or os.getpgid(other) == pid:
-                members.append(psutil.Process(other))
-    return members
-
-
-def last_words(log: Path) -> str:
-    with suppress(OSError):
-        return log.read_text(errors="replace").strip()[-1500:]
-    return ""
+    def close(self) -> None:
+        self._requests.close()
+        self.process.wait()

@@ -1,21 +1,43 @@
 """Runs submissions, as many at once as there are jobs, unless the cache has the run already."""
 
+import hashlib
+import logging
+import shlex
+import sys
+import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
-from functools import cached_property
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
 from grader.cache import Cache, digest, grader_fingerprint, package_folders
-from grader.errors import GraderError
+from grader.errors import UsageError
 from grader.intake.submission import Submission
 from grader.kernel.spec import Isolation, TextKind
 from grader.records.trace import Trace
 from grader.rubric.schema import Limits, Rubric
+from grader.run.faults import MachineFault
 from grader.run.launcher import Launcher
 
 LEAST_SECONDS = 3
+
+log = logging.getLogger("grader")
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+
+
+@contextmanager
+def stopped_by(event: threading.Event) -> Iterator[None]:
+    """Once the event is set, the runs that this thread starts in here end, and are not cached."""
+    token = _stop.set(event)
+    try:
+        yield
+    finally:
+        _stop.reset(token)
 
 
 @dataclass(frozen=True)
@@ -41,8 +63,16 @@ class Runs:
     jobs: int
     deadline: float | None  # on the monotonic clock
 
+    def __post_init__(self) -> None:
+        # Else every notebook that imports one would lose points for the machine's lack.
+        if missing := [each for each in self.rubric.packages if not _is_installed(each)]:
+            command = shlex.join([sys.executable, "-m", "pip", "install", *missing])
+            raise UsageError(f"The rubric lists packages that are not installed. Run: {command}")
+        _ = self._pool, self._places  # before any thread could make a second
+
     def start(self, submission: Submission, order: Order) -> Future[Trace]:
-        return self._pool.submit(self._trace, submission, order)
+        """A fault of the machine is tried again alone, and then raised as a `GraderError`."""
+        return self._pool.submit(self._trace, submission, order, _stop.get())
 
     @cached_property
     def key(self) -> str:
@@ -72,14 +102,56 @@ class Runs:
     def _pool(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(self.jobs)
 
-    def _trace(self, submission: Submission, order: Order) -> Trace:
-        key = digest(self.key, submission.sha256, order)
+    @cached_property
+    def _places(self) -> "_Places":
+        return _Places(self.jobs)
+
+    def _trace(self, submission: Submission, order: Order, stop: threading.Event | None) -> Trace:
+        key = digest(self.key, submission.sha256, replace(order, text=_text_digest(order.text)))
         if known := self.cache.trace(key):
             return known
-        from grader.run.runner import run_notebook  # Jupyter loads while the server does
+        from grader.run.runner import Run
 
-        fresh = run_notebook(submission, order, self)
-        if self.launcher.closed:  # the kernel's death was ours, and must not count as a crash
-            raise GraderError("Grading was stopped.")
+        try:
+            with self._places.take(1):
+                fresh = Run(submission, order, self, stop).trace()
+        except MachineFault as fault:
+            log.warning("%s Trying again, alone.", fault)
+            with self._places.take(self.jobs):
+                fresh = Run(submission, order, self, stop).trace()
         self.cache.keep_trace(key, fresh)
         return fresh
+
+
+class _Places:
+    """A place for each job. A run that takes them all is alone, and no newcomer overtakes it."""
+
+    def __init__(self, count: int) -> None:
+        self._free, self._turn = threading.Semaphore(count), threading.Lock()
+
+    @contextmanager
+    def take(self, count: int) -> Iterator[None]:
+        with self._turn:
+            for _ in range(count):
+                self._free.acquire()
+        try:
+            yield
+        finally:
+            self._free.release(count)
+
+
+@lru_cache(maxsize=8)
+def _text_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _is_installed(requirement: str) -> bool:
+    from importlib.metadata import distributions
+
+    from packaging.requirements import Requirement
+
+    wanted = Requirement(requirement)
+    return bool(wanted.marker and not wanted.marker.evaluate()) or any(
+        wanted.specifier.contains(each.version, prereleases=True)
+        for each in distributions(name=wanted.name)
+    )

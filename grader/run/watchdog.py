@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -11,14 +12,13 @@ import psutil
 from grader.kernel.hosts.paths import end_request
 from grader.records.trace import Limit
 from grader.rubric.schema import Limits
-from grader.run.launcher import family
+from grader.run.processes import family
 
 POLL_SECONDS = 0.1
 LONGEST_TICK = 1.0  # a longer gap means that the machine was asleep
 BUSY_MACHINE = 25  # even a kernel that waits for the processor is charged 1 second in this many
 MAX_FILES = 20_000
 MAX_DEPTH = 100  # deeper folders take too long to measure
-BUSY = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
 
 class Watchdog:
@@ -45,9 +45,8 @@ class Watchdog:
         computed, memory, unlinked = 0.0, 0, 0
         for process in members:
             with suppress(psutil.Error), process.oneshot():
-                status = process.status()
-                alive |= process.pid == self.pid and status != psutil.STATUS_ZOMBIE
-                busy = busy or status in BUSY or _has_busy_thread(process.pid)
+                alive |= process.pid == self.pid and process.status() != psutil.STATUS_ZOMBIE
+                busy = busy or _has_busy_thread(process.pid)
                 cpu = sum(process.cpu_times()[:4])  # with children too brief to be seen
                 computed += cpu - self._cpu.get(process.pid, 0)
                 self._cpu[process.pid] = cpu
@@ -55,6 +54,8 @@ class Watchdog:
                 unlinked += _unlinked_bytes(process.pid)
                 if os.path.lexists(end_request(self.home, process.pid)):
                     process.kill()
+        # Elsewhere even a sleeping process is called running, so only its progress can tell.
+        busy |= sys.platform != "linux" and computed > elapsed / BUSY_MACHINE
         charged = max(min(computed, elapsed), elapsed / BUSY_MACHINE, 0 if busy else slept)
         self.seconds += elapsed if self.wall_clock else charged
         self.memory = memory - self._memory_at_start
@@ -91,7 +92,7 @@ def _has_busy_thread(pid: int) -> bool:
     with suppress(OSError):
         for thread in os.listdir(f"/proc/{pid}/task"):
             with open(f"/proc/{pid}/task/{thread}/stat", "rb") as file:
-                if file.read().rpartition(b") ")[2].startswith(b"R"):
+                if file.read().rpartition(b") ")[2].startswith((b"R", b"D")):
                     return True
     return False
 

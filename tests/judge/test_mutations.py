@@ -135,14 +135,14 @@ class Replay:
         [self.hand_in] = collect([path], RUBRIC.limits.upload).hand_ins
         corpus = corpus_for(RUBRIC, None, [])
         self.pipeline = Pipeline(RUBRIC, corpus, launcher, choose_isolation(True))
-        self.records, self.change, self.run = {}, lambda kind, records: records, runner.run_notebook
-        patch.setattr(runner, "run_notebook", self.trace)
+        self.records, self.change, self.run = {}, lambda kind, records: records, runner.Run.trace
+        patch.setattr(runner.Run, "trace", lambda run: self.trace(run))
         self.score = self.pipeline.grade(self.hand_in).score
 
-    def trace(self, submission, order, runs):
-        text, kind = order.text, order.kind
+    def trace(self, run):
+        text, kind = run.order.text, run.order.kind
         if len(text) not in self.records:
-            [(_, stream)] = self.run(submission, order, runs).streams
+            [(_, stream)] = self.run(run).streams
             self.records[len(text)] = [json.loads(line) for line in stream.splitlines()]
         records = self.change(kind, copy.deepcopy(self.records[len(text)]))
         lines = (each if isinstance(each, bytes) else json.dumps(each).encode() for each in records)

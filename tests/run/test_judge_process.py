@@ -7,9 +7,12 @@ import pytest
 from grader.reference.step1 import stand_in
 from helpers import FIXTURES, read_results, run_grade, write_notebook
 
+from grader.rubric.loading import load_rubric
+from grader.run import judges
 from grader.run.isolation import can_fork
+from grader.run.launcher import Launcher
 
-pytestmark = pytest.mark.skipif(not can_fork(), reason="without fork the judge is not a process")
+pytestmark = pytest.mark.skipif(not can_fork(), reason="without fork the judge shares nothing")
 
 RUBRIC = """
 extends: default
@@ -75,10 +78,15 @@ def test_a_reference_has_the_graders_surroundings_and_plain_torch(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("fault", "told"), [("os._exit(1)", "judge's process ended"), ("1 / 0", "ZeroDivisionError")]
+    ("fault", "times", "told"),
+    [
+        ("os._exit(1)", 2, "judge's process ended"),
+        ("1 / 0", 1, "ZeroDivisionError"),
+        ("bytearray(4 * 10**9)", 1, "MemoryError"),
+    ],
 )
-def test_a_fault_in_the_judge_costs_no_points_and_spares_the_others(tmp_path, fault, told):
-    statement = f"if not os.path.exists('once'): open('once', 'w').close(); {fault}"
+def test_a_fault_in_the_judge_costs_no_points_and_spares_the_others(tmp_path, fault, times, told):
+    statement = f"if open('calls', 'a').write('x') and os.path.getsize('calls') <= {times}: {fault}"
     notebooks = {"a": [SOLUTION], "b": [SOLUTION, "2"]}
     done, results = grade_with(tmp_path, statement, notebooks)
     assert (done.returncode, results["a"]["score"], results["b"]["score"]) == (3, None, 1)
@@ -86,6 +94,28 @@ def test_a_fault_in_the_judge_costs_no_points_and_spares_the_others(tmp_path, fa
     assert "length.py" not in results["a"]["problems"][0]["message"]
     done, results = grade_with(tmp_path, statement, notebooks)
     assert (done.returncode, results["a"]["score"]) == (0, 1)
+
+
+def test_a_judge_that_is_stuck_is_replaced(tmp_path, monkeypatch):
+    monkeypatch.setattr(judges, "SECONDS", 1)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "length.yaml").write_text(RUBRIC)
+    stuck = "if not os.path.exists('once'): open('once', 'w').close(); os.read(os.pipe()[0], 1)"
+    (tmp_path / "length.py").write_text(REFERENCE % stuck)
+    with Launcher() as launcher:
+        pool = judges.JudgePool(load_rubric("length.yaml"), "ab" * 2000, launcher, 1)
+        pool.warm_up()
+        assert pool.call("twin_text", "seed", False) == "ab" * 1000
+    assert (tmp_path / "once").exists()
+
+
+def test_the_cache_follows_the_files_that_a_reference_reads(tmp_path):
+    statement = "print('judged', open('data').read())"
+    judged = []
+    for content in "aab":
+        (tmp_path / "data").write_text(content)
+        judged.append("judged" in grade_with(tmp_path, statement, {"a": [SOLUTION]})[0].stderr)
+    assert judged == [True, False, True]
 
 
 def test_a_kernel_inherits_nothing_of_the_judge(tmp_path):

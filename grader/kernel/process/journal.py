@@ -3,13 +3,14 @@
 The lines are unbuffered, so the last one names the statement in which a kernel died.
 """
 
+import errno
 import json
 import os
 import traceback
 from contextlib import suppress
 from pathlib import Path
 
-from grader.kernel.spec import RunFolder
+from grader.kernel.spec import DISK_FULL_STATUS, RunFolder
 
 
 class Journal:
@@ -29,25 +30,39 @@ class Journal:
         if self._failed:
             return False
         self._failed = True
-        frames = [
-            {"file": Path(file).name[:200], "line": line or 0, "function": function[:200]}
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            for file, function in [(frame.f_code.co_filename, frame.f_code.co_name)]
-            if file.startswith(("<cell ", str(self._folder.work)))
-        ]
-        message = ""
-        with suppress(Exception):
-            message = error.msg if isinstance(error, SyntaxError) else str(error)
-        if isinstance(error, SyntaxError) and not frames:
-            line = error.lineno or 1
-            frames = [{"file": f"<cell {self.cell}>", "line": line, "function": "<module>"}]
-        message = str(message).replace(str(self._folder.home), "~")[:1000]
-        self._write({"type": type(error).__name__[:200], "message": message, "frames": frames[-8:]})
+        self._write(describe(error, self.cell, self._folder))
         return True
 
     def _write(self, raised: object = None) -> None:
         if os.getpid() == self._kernel:
             entry = {"cell": self.cell, "line": self.line or None, "raised": raised}
             line = json.dumps(entry, ensure_ascii=False).encode(errors="replace") + b"\n"
-            with suppress(OSError):
-                os.write(self._descriptor, line)
+            append(self._descriptor, line)
+
+
+def describe(error: BaseException, cell: int, folder: RunFolder) -> dict[str, object]:
+    """The fields of `Raised`."""
+    frames = [
+        {"file": Path(file).name[:200], "line": line or 0, "function": function[:200]}
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        for file, function in [(frame.f_code.co_filename, frame.f_code.co_name)]
+        if file.startswith(("<cell ", str(folder.work)))
+    ]
+    message = ""
+    with suppress(Exception):
+        message = error.msg if isinstance(error, SyntaxError) else str(error)
+    if isinstance(error, SyntaxError) and not frames:
+        line = error.lineno or 1
+        frames = [{"file": f"<cell {cell}>", "line": line, "function": "<module>"}]
+    message = str(message).replace(str(folder.home), "~")[:1000]
+    return {"type": type(error).__name__[:200], "message": message, "frames": frames[-8:]}
+
+
+def append(descriptor: int, data: bytes) -> None:
+    """Write for the grader. On a full disk the kernel ends, so that no gap is ever graded."""
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            os._exit(DISK_FULL_STATUS)

@@ -83,11 +83,15 @@ def _lower(limit: int, value: int) -> None:
     resource.setrlimit(limit, (value, value))
 
 
+def limit_memory(more: int) -> None:
+    # RLIMIT_AS would count mapped libraries. The margin is for thread stacks, which lie unused.
+    _lower(resource.RLIMIT_DATA, psutil.Process().memory_info().data + more + 2**27)
+
+
 def _limit_resources(spec: RunSpec) -> None:
     _lower(resource.RLIMIT_CORE, 0)
     _lower(resource.RLIMIT_FSIZE, spec.file_size)
-    # RLIMIT_AS would count mapped libraries. The margin is for thread stacks, which lie unused.
-    _lower(resource.RLIMIT_DATA, psutil.Process().memory_info().data + spec.memory + 2**27)
+    limit_memory(spec.memory)
     with suppress(OSError):  # where memory runs out, the kernel goes before the grader does
         Path("/proc/self/oom_score_adj").write_text("1000")
 

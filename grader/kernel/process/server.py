@@ -33,7 +33,9 @@ def serve(scratch: Path) -> None:
     pyprctl.set_child_subreaper(True)
     preload(USED_BY_EVERY_KERNEL)
     grader = socket.socket(fileno=0)
-    children: set[int] = set()
+    kernels: set[int] = set()
+    workers: set[int] = set()
+    abandoned = True
     try:
         while (received := socket.recv_fds(grader, LONGEST_REQUEST, 1))[0]:
             match json.loads(received[0]), received[1]:
@@ -41,18 +43,27 @@ def serve(scratch: Path) -> None:
                     preload(modules)
                     gc.freeze()  # the collector would otherwise copy every shared page in a child
                 case {"worker": module}, [descriptor]:
-                    children.add(_fork(partial(_work, module, descriptor)))
+                    workers = {pid for pid in workers if not os.waitpid(pid, os.WNOHANG)[0]}
+                    workers.add(_fork(partial(_work, module, descriptor)))
                     os.close(descriptor)  # before any kernel can inherit it
-                case {"start": root}, _:
-                    children.add(pid := _fork(partial(_be_kernel, Path(root))))
+                case {"start": root}, descriptors:
+                    kernels.add(pid := _fork(partial(_be_kernel, Path(root), *descriptors)))
+                    for descriptor in descriptors:
+                        os.close(descriptor)
                     grader.send(b"%d" % pid)
                 case {"end": pid}, _:
-                    children.remove(pid)
+                    kernels.remove(pid)
                     grader.send(b"%d" % _end(pid))
+    except ConnectionError:
+        pass
+    except BaseException:  # the grader lives, and will start another server
+        traceback.print_exc()
+        abandoned = False
     finally:
-        for pid in children:
+        for pid in kernels | workers:
             _end(pid)
-        remove_tree(scratch)
+        if abandoned:
+            remove_tree(scratch)
         os._exit(0)
 
 
@@ -69,11 +80,11 @@ def _fork(task: Callable[[], None]) -> int:
         os._exit(1)
 
 
-def _be_kernel(root: Path) -> None:
+def _be_kernel(root: Path, cells: int | None = None) -> None:
     log = os.open(RunFolder(root).log, os.O_WRONLY | os.O_CREAT, 0o600)
     os.dup2(log, 2)
     os.close(log)
-    run_kernel(root)
+    run_kernel(root, cells)
 
 
 def _work(module: str, descriptor: int) -> None:

@@ -1,30 +1,24 @@
-"""The IPython kernel, with its output and errors sent to the probe instead of the grader."""
+"""The IPython shell, with its output and errors sent to the probe instead of the grader."""
 
 import ast
+import json
 import os
+import signal
 import subprocess
 import sys
 from contextlib import suppress
-from types import SimpleNamespace
 from typing import Any
-from unittest.mock import patch
 
-import ipykernel.debugger  # or else each forked kernel would load it
-import zmq
 from ipykernel.displayhook import ZMQShellDisplayHook
-from ipykernel.iostream import IOPubThread
-from ipykernel.ipkernel import IPythonKernel
-from ipykernel.kernelapp import IPKernelApp
 from ipykernel.zmqshell import ZMQDisplayPublisher, ZMQInteractiveShell
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.interactiveshell import ExecutionResult
-from traitlets import Float, Type
+from traitlets import Type
 from traitlets.config import Config
 
 from grader.kernel.hosts.magics import adapt_magics
-from grader.kernel.probe.recorder import Probe, active_probe
+from grader.kernel.probe.recorder import active_probe
 from grader.kernel.process.journal import Journal
-from grader.kernel.spec import RunSpec
 
 
 class CellNames(CachingCompiler):
@@ -36,10 +30,16 @@ class LastValue(ZMQShellDisplayHook):
     def write_format_data(self, format_dict: dict[str, Any], md_dict: Any = None) -> None:
         print(format_dict.get("text/plain", ""))
 
+    def start_displayhook(self) -> None:
+        self.msg = None
+
 
 class Displays(ZMQDisplayPublisher):
     def publish(self, data: dict[str, Any], *_: Any, **__: Any) -> None:
         print(data.get("text/plain", ""))
+
+    def clear_output(self, wait: bool = False) -> None:
+        pass
 
 
 class Shell(ZMQInteractiveShell):
@@ -132,48 +132,6 @@ class Shell(ZMQInteractiveShell):
         pass
 
 
-class Kernel(IPythonKernel):
-    shell_class = Type(Shell)
-    _execute_sleep = Float(0)  # it waits for output, and none is sent
-
-    def __init__(self, **options: Any) -> None:
-        # It lists every module for the debugger, and so would copy 6 MB of the server's pages.
-        without_modules = SimpleNamespace(**vars(sys) | {"modules": {}})
-        with patch.object(ipykernel.ipkernel, "sys", without_modules):
-            super().__init__(**options)
-
-    # The grader listens only for the end of a cell, and each message costs both sides.
-    def _publish_execute_input(self, *_: Any, **__: Any) -> None:
-        pass
-
-    def _publish_status(self, status: str, *args: Any, **kwargs: Any) -> None:
-        if status != "busy":
-            super()._publish_status(status, *args, **kwargs)
-
-    async def do_execute(self, code: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        await super().do_execute(code, silent=False, store_history=True)
-        return {"status": "ok", "execution_count": self.execution_count}
-
-
-class App(IPKernelApp):
-    """The kernel application, less its files, its heartbeat and its output streams."""
-
-    def _skipped(self, *_: Any, **__: Any) -> None:
-        pass
-
-    init_connection_file = write_connection_file = log_connection_info = _skipped
-    init_heartbeat = init_gui_pylab = init_extensions = init_code = _skipped
-    parse_command_line = load_config_file = init_pdb = init_crash_handler = _skipped
-
-    def init_iopub(self, context: Any) -> None:
-        # As ipykernel's, less the TCP port on which it hears forked children.
-        self.iopub_socket = context.socket(zmq.XPUB)
-        self.iopub_port = self._bind_socket(self.iopub_socket, self.iopub_port)
-        self.iopub_thread = IOPubThread(self.iopub_socket, pipe=False, session=self.session)
-        self.iopub_thread.start()
-        self.iopub_socket = self.iopub_thread.background_socket
-
-
 def warm_shell() -> None:
     """Build the shell, which starts no thread and so can be inherited by every forked kernel."""
     config = Config()
@@ -184,13 +142,18 @@ def warm_shell() -> None:
     adapt_magics(shell)
 
 
-def launch_kernel(spec: RunSpec, probe: Probe, journal: Journal) -> None:
-    Shell.journal, Shell.skipped = journal, spec.skipped
-    connection = dict(spec.connection)
-    config = Config({"Session": {"key": str(connection.pop("key")).encode()}})
-    app = App.instance(config=config, kernel_class=Kernel, outstream_class=None, **connection)
-    app.profile_dir = Shell.instance().profile_dir
-    app.initialize([])
-    sys.stdout, sys.stderr = probe.stdout, probe.stderr
+def hand_output_to_probe() -> None:
+    sys.stdout, sys.stderr = active_probe().stdout, active_probe().stderr
     os.dup2(1, 2)  # from here on, what goes wrong is the notebook's, and is not for the log
-    app.start()
+
+
+def serve_directly(descriptor: int) -> None:
+    """Run each line that arrives as a cell. A byte says that the shell is ready for the next."""
+    os.set_inheritable(descriptor, False)
+    hand_output_to_probe()
+    with open(descriptor, "rb") as cells:
+        while os.write(descriptor, b"."):
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            source = json.loads(cells.readline())
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            Shell.instance().run_cell(source, store_history=True)

@@ -13,14 +13,16 @@ from grader.kernel.hosts.services import offer_services
 from grader.kernel.probe.recorder import Probe
 from grader.kernel.probe.rewrite import PROBE
 from grader.kernel.process.journal import Journal
-from grader.kernel.process.shell import launch_kernel
+from grader.kernel.process.jupyter import serve_jupyter
+from grader.kernel.process.shell import Shell, serve_directly
 from grader.kernel.spec import RunFolder, RunSpec
 
 if sys.platform == "linux":
     from grader.kernel.process.sandbox import confine
 
 
-def run_kernel(root: Path) -> None:
+def run_kernel(root: Path, cells: int | None = None) -> None:
+    """The cells come by this descriptor, or else from Jupyter."""
     folder = RunFolder(root)
     spec = RunSpec.read(folder.spec)
     appending = os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0)
@@ -41,7 +43,11 @@ def run_kernel(root: Path) -> None:
     seed_everything()
     offer_services(surroundings)
     gc.enable()
-    launch_kernel(spec, probe, journal)
+    Shell.journal, Shell.skipped = journal, spec.skipped
+    if cells is None:
+        serve_jupyter(spec)
+    else:
+        serve_directly(cells)
 
 
 def _holds_libraries(folder: Path) -> bool:
