@@ -16,6 +16,17 @@ crash_next: Remove or change this line, then restart the kernel and run all cell
 # Gradescope
 students_move: It is your move. This 0 stands only until you submit a notebook that can be run.
 instructors_move: It is your instructor's move, so please tell them. This 0 is not your grade.
+not_final: >-
+  This grade is not final. Your notebook ran out of memory, but it was given less than this
+  assignment allows. It is your instructor's move, so please tell them.
+marked_by_staff: >-
+  Your instructor marks this question, for {{ points }} points that are not in the score above.
+  {{ prompt }} {% if answer %}Your answer seems to be: {{ answer }}{% else %}No answer was found.{% endif %}
+staff_small_container: >-
+  This container has {{ has }} of memory, and the rubric needs {{ needs }}. Raise it in the
+  autograder's settings, or lower limits.memory in the rubric.
+staff_not_final: This grade is not final. Run the autograder again once the container has enough memory.
+staff_review: "Please review{% if check %} {{ check }}{% endif %}: {{ reason }}"
 unfinished_fault: >-
   Not graded: the grader itself failed. That is not your fault, and this 0 is not your grade.
   It is your instructor's move, so please tell them.

@@ -8,7 +8,7 @@ Usage, as root on Linux:
   rehearse_gradescope.sh grade ROOT [FILE...]  submit the files, and print results.json
 
 build reads SUITE (bookworm), MIRROR, APT_CONFIG, GRADER_TORCH_INDEX and pip's PIP_* variables.
-The folders in PIP_FIND_LINKS and the file PIP_CERT are passed into ROOT.
+The folders in PIP_FIND_LINKS and the files PIP_CERT and SSL_CERT_FILE are passed into ROOT.
 grade reads MEMORY_MB (768), CPU_PERCENT (50), METADATA (a file) and LANDLOCK (yes or no).
 END
     exit 2
@@ -46,7 +46,7 @@ build() {
     local passed=() name folder
     for name in $(compgen -e); do
         case $name in
-            PIP_CERT | APT_CONFIG | PIP_CONFIG_FILE | PIP_CONSTRAINT)
+            PIP_CERT | SSL_CERT_FILE | APT_CONFIG | PIP_CONFIG_FILE | PIP_CONSTRAINT)
                 install -D -m 644 "${!name}" "$root/etc/host/$name"
                 passed+=("$name=/etc/host/$name") ;;
             PIP_* | GRADER_TORCH_INDEX | *_proxy | *_PROXY) passed+=("$name=${!name}") ;;

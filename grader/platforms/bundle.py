@@ -4,12 +4,12 @@ import io
 import json
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import metadata
+from itertools import product
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from grader.cache import package_folders
@@ -20,18 +20,19 @@ from grader.rubric.schema import Rubric
 
 DISTRIBUTION = "notebook-grader"
 HERE = Path(__file__).parent
-LINUX = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix", "extra": ""}
+LINUX = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
 GPU_PACKAGES = ("nvidia-", "cuda-", "triton")
 UNNEEDED = (".ipynb", ".md")
 GRACE_SECONDS = 25  # for Gradescope's own start-up and upload
 
 
 def build_bundle(rubric: Rubric, corpus: Corpus, minutes: int) -> bytes:
-    pins = pinned_requirements()
+    pins = pinned_requirements(rubric.packages)
+    del pins["torch"]
     seconds = minutes * 60 - GRACE_SECONDS
     values = {
-        "@PYTHON@": str(sys.version_info.minor),
-        "@TORCH@": pins.pop("torch").rpartition("=")[2],
+        "@PYTHON@": ">={0}.{1}.{2},{0}.{1}.*".format(*sys.version_info),
+        "@TORCH@": metadata.version("torch").partition("+")[0],
         "@SECONDS@": str(seconds),
     }
     members: dict[str, bytes] = {
@@ -65,32 +66,27 @@ def build_bundle(rubric: Rubric, corpus: Corpus, minutes: int) -> bytes:
     return buffer.getvalue()
 
 
-def pinned_requirements() -> dict[str, str]:
-    """Everything that the grader needs on Linux, at the versions that are installed here."""
+def pinned_requirements(packages: Iterable[str] = ()) -> dict[str, str]:
+    """All that the grader and these packages need on Linux, at the versions installed here."""
     pins: dict[str, str] = {}
-    waiting = [DISTRIBUTION]
-    for name in waiting:
-        for requirement in map(Requirement, metadata.requires(name) or ()):
-            needed = canonicalize_name(requirement.name)
-            if (
-                needed in pins
-                or needed.startswith(GPU_PACKAGES)
-                or (requirement.marker and not requirement.marker.evaluate(LINUX))
-            ):
-                continue
-            try:
-                pins[needed] = _pin(needed)
-                waiting.append(needed)
-            except metadata.PackageNotFoundError:  # only for Linux, and this is not Linux
-                pins[needed] = f"{needed}{requirement.specifier}"
+    seen = set()
+    waiting = [(each, "") for each in (*packages, *(metadata.requires(DISTRIBUTION) or ()))]
+    for line, extra in waiting:
+        wanted = Requirement(line)
+        name = canonicalize_name(wanted.name)
+        if name.startswith(GPU_PACKAGES) or (line, extra) in seen:
+            continue
+        seen.add((line, extra))
+        if wanted.marker and not wanted.marker.evaluate({**LINUX, "extra": extra}):
+            continue
+        here = next(iter(metadata.distributions(name=name)), None)
+        if here and not wanted.url and wanted.specifier.contains(here.version, prereleases=True):
+            pins.setdefault(name, f"{name}=={here.version.partition('+')[0]}")
+            waiting += product(here.requires or (), ("", *wanted.extras))
+        else:  # such as one that is only for Linux, where this is not Linux
+            wanted.marker = None
+            pins.setdefault(name, str(wanted))
     return pins
-
-
-def _pin(name: str) -> str:
-    """Exact, unless this version refuses an older patch of our Python, which the image may have."""
-    pythons = SpecifierSet(",".join(metadata.metadata(name).get_all("Requires-Python") or ()))
-    relation = "==" if f"3.{sys.version_info.minor}.0" in pythons else "<="
-    return f"{name}{relation}{metadata.version(name).partition('+')[0]}"
 
 
 def _package() -> Iterator[tuple[str, bytes]]:
@@ -102,4 +98,7 @@ def _package() -> Iterator[tuple[str, bytes]]:
     ):
         for path in (folder.glob if folder.name == "fixtures" else folder.rglob)("*"):
             if path.is_file() and "__pycache__" not in path.parts and path.suffix not in UNNEEDED:
-                yield f"{prefix}/{path.relative_to(folder).as_posix()}", path.read_bytes()
+                content = path.read_bytes()
+                if path.suffix == ".sh":  # a checkout on Windows may have changed its line ends
+                    content = content.replace(b"\r\n", b"\n")
+                yield f"{prefix}/{path.relative_to(folder).as_posix()}", content

@@ -4,13 +4,17 @@ import math
 from datetime import datetime, timedelta
 from typing import Any
 
-from grader.records.result import Adjustment, CheckResult, Result
+from grader.classroom.late import penalised
+from grader.intake.entries import megabytes
+from grader.records.result import CheckResult, Result
+from grader.report.hiding import without_hidden
 from grader.report.pages import Pages
-from grader.report.view import outline
+from grader.report.view import outline, points
 from grader.rubric.schema import Rubric
 from grader.rubric.wording import fill
 
 SETTINGS = "settings.json"
+OWN_MEMORY = 400_000_000  # the judge and the kernel server
 # The platform is said to cut output at 100,000 characters. All of ours together stays below that.
 LONGEST_OUTPUT, LONGEST_TESTS = 30_000, 60_000
 FORMATS = {
@@ -23,67 +27,86 @@ FORMATS = {
 
 def unfinished(rubric: Rubric, cause: str) -> dict[str, Any]:
     """The results that stand when the run itself does not end."""
-    return {"score": 0, "output": fill(rubric.messages[f"unfinished_{cause}"], facts={}), **FORMATS}
+    return {"score": 0, "output": _say(rubric, f"unfinished_{cause}"), **FORMATS}
 
 
-def to_results(result: Result, rubric: Rubric, pages: Pages, seconds: float) -> dict[str, Any]:
-    hidden = {id_ for id_, check in rubric.checks.items() if check.hidden}
-    visible = result.model_copy(
-        update={"checks": tuple(check for check in result.checks if check.id not in hidden)}
-    )
+def settings_advice(rubric: Rubric) -> tuple[float, int]:
+    """The autograder's points, and the memory that its container needs, in GB."""
+    computed = rubric.computed_checks.values()
+    size = math.ceil((rubric.limits.memory + OWN_MEMORY) / 2**30)
+    return sum(check.points for check in computed if not check.extra_credit), size
+
+
+def to_results(
+    result: Result, rubric: Rubric, pages: Pages, seconds: float, container: int | None = None
+) -> dict[str, Any]:
+    """`container` is its memory. What is for staff alone is in `extra_data`."""
+    visible = without_hidden(result, rubric)
     arranged = outline(visible)
     ours = any(problem.kind == "grader" for problem in result.problems)
+    out_of_memory = any(problem.kind == "memory" for problem in result.problems)
+    too_small = container is not None and container < rubric.limits.memory + OWN_MEMORY
+    lost = any(check.lost for check in result.checks)
+    not_final = too_small and out_of_memory and lost
     output = pages.render(
         "gradescope.txt.j2",
         result=visible,
         first=arranged.first_problem or (arranged.first_check and arranged.first_check.feedback),
-        move=fill(rubric.messages["instructors_move" if ours else "students_move"], facts={}),
-        out_of_memory=any(problem.kind == "memory" for problem in result.problems),
+        move=_say(rubric, "instructors_move" if ours else "students_move"),
+        out_of_memory=out_of_memory,
     )
+    for_staff = [
+        _say(rubric, "staff_review", check=doubt.check or "", reason=doubt.message)
+        for doubt in result.review
+    ]
+    if too_small:
+        sizes = {"has": megabytes(container or 0), "needs": f"{settings_advice(rubric)[1]} GB"}
+        for_staff.insert(0, _say(rubric, "staff_small_container", **sizes))
+    if not_final:
+        for_staff.insert(0, _say(rubric, "staff_not_final"))
+        output = f"{_say(rubric, 'not_final')}\n\n{output}"
     # Hidden checks come last, so that no gap in the numbers shows where they are.
-    ordered = sorted(result.checks, key=lambda check: check.id in hidden)
+    shown = {check.id for check in visible.checks}
+    ordered = [*visible.checks, *(check for check in result.checks if check.id not in shown)]
     room = LONGEST_TESTS // max(1, len(ordered))
-    tests = [_test(number, check, hidden, pages, room) for number, check in enumerate(ordered, 1)]
+    tests = [_test(number, check, rubric, pages, room) for number, check in enumerate(ordered, 1)]
     return {
         "score": result.score or 0,
         "execution_time": round(seconds),
         "output": output.strip()[:LONGEST_OUTPUT],
         **FORMATS,
         "tests": tests,
+        "extra_data": {"final": not (not_final or ours), "for_staff": for_staff},
     }
 
 
 def _test(
-    number: int, check: CheckResult, hidden: set[str], pages: Pages, room: int
+    number: int, check: CheckResult, rubric: Rubric, pages: Pages, room: int
 ) -> dict[str, Any]:
-    # A note tells of an earlier mistake, which may be the hidden one.
-    if check.id not in hidden and hidden.intersection(check.follows or hidden):
-        check = check.model_copy(update={"note": None})
-    return {
+    test = {
         "name": f"{check.task} {check.title}".strip(),
         "number": f"{number:02}",
+        "visibility": "after_published" if rubric.checks[check.id].hidden else "visible",
+        "extra_data": {"check": check.id, "undecided": check.undecided},
+    }
+    if check.question:  # its points are given in the platform's own manual grading
+        facts = {"points": points(check.max_score), **dict(check.question)}
+        return {**test, "output": _say(rubric, "marked_by_staff", **facts)[:room]}
+    return {
+        **test,
         "score": check.score,
         "max_score": 0 if check.extra_credit else check.max_score,
         "status": "failed" if check.lost else "passed",
         "output": pages.render("check.txt.j2", check=check).strip()[:room],
-        "visibility": "after_published" if check.id in hidden else "visible",
-        "extra_data": {"check": check.id, "undecided": check.undecided},
     }
 
 
+def _say(rubric: Rubric, message: str, **facts: Any) -> str:
+    return fill(rubric.messages[message], facts=facts)
+
+
 def with_late_penalty(result: Result, rubric: Rubric, metadata: Any) -> Result:
-    policy, lateness = rubric.late, _lateness(metadata)
-    if not policy or result.score is None or lateness <= timedelta(minutes=policy.grace_minutes):
-        return result
-    days = math.ceil(lateness / timedelta(days=1))
-    percent = min(policy.max_percent, days * policy.percent_per_day)
-    comment = fill(rubric.messages["late"], facts={"days": days, "percent": f"{percent:g}"})
-    change = Adjustment(
-        before=result.score, after=round(result.score * (1 - percent / 100), 2), comment=comment
-    )
-    return result.model_copy(
-        update={"score": change.after, "late": True, "adjustments": (*result.adjustments, change)}
-    )
+    return penalised(result, rubric, _lateness(metadata))
 
 
 def _lateness(metadata: Any) -> timedelta:

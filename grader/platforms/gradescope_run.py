@@ -8,14 +8,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from grader import machine
-from grader.commands.console import run_command
+from grader.commands.console import run_command, say
 from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.intake.entries import Entry, folder_entries
 from grader.intake.hand_ins import HandIn
 from grader.kernel.spec import Isolation
 from grader.pipeline import Pipeline, corpus_for
-from grader.platforms.gradescope import SETTINGS, to_results, with_late_penalty
+from grader.platforms.gradescope import OWN_MEMORY, SETTINGS, to_results, with_late_penalty
 from grader.records.result import Result
 from grader.report.pages import Pages
 from grader.rubric.loading import load_rubric
@@ -23,13 +23,12 @@ from grader.rubric.schema import Rubric
 from grader.run.isolation import why_no_sandbox
 from grader.run.launcher import Launcher
 
-OWN_MEMORY = 400_000_000  # the judge and the kernel server
 MAIN_SHARE, CELL_SHARE, DEADLINE_SHARE = 0.7, 0.4, 0.9  # of the time that the platform gives
 WARM_UP = b"import torch, pandas, seaborn, matplotlib.pyplot\n"
 
 
 def run(root: Path) -> int:
-    started = time.monotonic()
+    started, container = time.monotonic(), machine.memory()
     hand_in = HandIn(
         "submission", "The submission", tuple(folder_entries(root / "submission", own=True))
     )
@@ -38,7 +37,8 @@ def run(root: Path) -> int:
         result = with_late_penalty(
             result, rubric, json.loads((root / "submission_metadata.json").read_bytes())
         )
-    results = to_results(result, rubric, Pages(rubric), time.monotonic() - started)
+    results = to_results(result, rubric, Pages(rubric), time.monotonic() - started, container)
+    say("\n".join(results["extra_data"]["for_staff"]))  # only staff see this output
     write_atomically(
         root / "results" / "results.json", json.dumps(results, indent=1, allow_nan=False)
     )
@@ -60,7 +60,7 @@ def _grade(source: Path, hand_in: HandIn, private: Path) -> tuple[Rubric, Result
     rubric = load_rubric(source / "assignment" / "rubric.yaml")
     limits = rubric.limits
     # Doubled, since time goes by the clock here, on half a core.
-    rubric = rubric.with_limits(
+    fitted = rubric.with_limits(
         cell_timeout=min(limits.cell_timeout * 2, round(CELL_SHARE * seconds)),
         timeout=min(limits.timeout * 2, round(MAIN_SHARE * seconds)),
         memory=min(limits.memory, max(OWN_MEMORY // 2, machine.memory() - OWN_MEMORY)),
@@ -68,7 +68,7 @@ def _grade(source: Path, hand_in: HandIn, private: Path) -> tuple[Rubric, Result
     corpus = corpus_for(rubric, source / "assignment" / "text", [])
     with Launcher() as launcher:
         pipeline = Pipeline(
-            rubric, corpus, launcher, _isolation(), private=(private,), deadline=deadline
+            fitted, corpus, launcher, _isolation(), private=(private,), deadline=deadline
         )
         return rubric, pipeline.grade(hand_in)
 

@@ -4,28 +4,36 @@ set -euo pipefail
 export DEBIAN_FRONTEND=noninteractive
 source=$(cd "$(dirname "$0")" && pwd)
 venv=${GRADER_VENV:-/opt/grader}
-python=python3.@PYTHON@  # the version that the dependencies were pinned for
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
 umask 022
 
 if command -v apt-get >/dev/null; then
     apt-get update -q
-    # Ubuntu's own extra Pythons are few, and on 22.04 only a release candidate.
-    if grep -qx ID=ubuntu /etc/os-release; then
-        apt-get install -qy software-properties-common gpg-agent &&
-            add-apt-repository -y ppa:deadsnakes/ppa || echo "Going on with Ubuntu's own packages."
-    fi
-    apt-get install -qy --no-install-recommends ca-certificates libseccomp2 "$python" "$python-venv"
+    apt-get install -qy --no-install-recommends ca-certificates libseccomp2 python3-pip
 else
-    "$(command -v dnf || command -v yum)" install -y libseccomp "$python"
+    "$(command -v dnf || command -v yum)" install -y libseccomp python3-pip
 fi
 
-"$python" -m venv "$venv"
-install=("$venv/bin/python" -m pip install --no-cache-dir --quiet)
-"${install[@]}" -r "$source/requirements.txt"
+# The Python that the dependencies were pinned for, from conda-forge, by conda's own library.
+python3 -m pip install --no-cache-dir --quiet --target "$scratch/lib" "py-rattler>=0.9,<0.31"
+PYTHONPATH=$scratch/lib python3 - "$venv" "$scratch/cache" <<'END'
+import asyncio, sys, rattler
+
+async def install(prefix, cache):
+    system = rattler.VirtualPackage.detect()
+    found = await rattler.solve(["conda-forge"], ["python @PYTHON@", "pip"], virtual_packages=system)
+    await rattler.install(found, prefix, cache_dir=cache, show_progress=False)
+
+asyncio.run(install(*sys.argv[1:]))
+END
+
+install=("$venv/bin/python" -m pip install --no-cache-dir --quiet --root-user-action ignore)
 # Plain torch would bring gigabytes of CUDA. A mirror may have the CPU build; else PyTorch has.
 "${install[@]}" --no-deps "torch==@TORCH@+cpu" 2>/dev/null ||
     "${install[@]}" --no-deps "torch==@TORCH@+cpu" \
         --index-url "${GRADER_TORCH_INDEX:-https://download.pytorch.org/whl/cpu}"
+"${install[@]}" -r "$source/requirements.txt"
 
 # Fail the build now rather than every submission later. This also fills the caches.
 PYTHONPATH=$source/lib XDG_CACHE_HOME=$source/cache \

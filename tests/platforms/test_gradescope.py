@@ -12,7 +12,6 @@ import sys
 import sysconfig
 import tempfile
 import zipfile
-from email import message_from_string
 from pathlib import Path
 
 import pytest
@@ -22,7 +21,7 @@ from packaging.requirements import Requirement
 from grader import machine
 from grader.platforms import bundle
 from grader.platforms.gradescope import to_results, with_late_penalty
-from grader.records.result import Problem, Result
+from grader.records.result import CheckResult, Doubt, Problem, Question, Result
 from grader.report.pages import Pages
 from grader.rubric.loading import load_rubric, standalone_yaml
 
@@ -177,11 +176,17 @@ def test_the_zip_has_the_scripts_at_its_root_and_never_asks_for_cuda(archive):
     assert not [pin for pin in pins if pin.name.startswith(("torch", "nvidia", "cuda", "triton"))]
 
 
-@pytest.mark.parametrize(("patch", "relation"), [(0, "=="), (5, "<=")])
-def test_a_pin_gives_way_to_an_older_patch_of_python(monkeypatch, patch, relation):
-    needs = message_from_string(f"Requires-Python: >=3.{sys.version_info.minor}.{patch}")
-    monkeypatch.setattr(bundle.metadata, "metadata", lambda name: needs)
-    assert bundle.pinned_requirements()["jinja2"].startswith(f"jinja2{relation}")
+def test_the_rubrics_packages_are_pinned_with_what_they_need():
+    pins = bundle.pinned_requirements(["PyTest>=1", "absent[more]>=2", "other; os_name == 'nt'"])
+    assert pins["pytest"] == f"pytest=={pytest.__version__}" and "pluggy" in pins
+    assert pins["absent"] == "absent[more]>=2" and "other" not in pins
+    assert "pytest" not in bundle.pinned_requirements()
+
+
+def test_a_checkout_with_windows_line_ends_gives_working_scripts(tmp_path, monkeypatch):
+    (tmp_path / "shim.sh").write_bytes(b"#!/bin/sh\r\nexit 0\r\n")
+    monkeypatch.setattr(bundle, "package_folders", lambda: [tmp_path])
+    assert dict(bundle._package()) == {"lib/grader/shim.sh": b"#!/bin/sh\nexit 0\n"}
 
 
 @pytest.mark.parametrize("name", ["default", "names"])
@@ -309,6 +314,35 @@ def result_of(**fields):
 )
 def test_the_late_policy(rubric_file, given, score):
     assert with_late_penalty(result_of(score=80), load_rubric(rubric_file), given).score == score
+
+
+def check_of(**fields):
+    fixed = {"task": "", "title": "", "score": 0, "max_score": 3, "extra_credit": False}
+    return CheckResult(**{"id": "text", "status": "missing", **fixed, **fields})
+
+
+@pytest.mark.parametrize(
+    ("container", "kind", "told", "final"),
+    [(10**9, "memory", True, False), (10**9, "error", True, True), (2**32, "memory", False, True)],
+)
+def test_a_small_container_is_reported_and_a_grade_it_lowered_is_not_final(
+    container, kind, told, final
+):
+    result = result_of(score=0, checks=(check_of(),), problems=(Problem(kind=kind, message=""),))
+    results = to_results(result, rubric := load_rubric(), Pages(rubric), 0, container)
+    assert ("the rubric needs 4 GB" in str(results["extra_data"]["for_staff"])) == told
+    assert results["extra_data"]["final"] == final == ("not final" not in results["output"])
+
+
+def test_doubts_are_for_staff_and_a_written_question_has_no_score():
+    question = check_of(status="manual", question=Question(prompt="Why?", answer="Because."))
+    doubt = Doubt(kind="typed", check="text", message="A secret doubt.")
+    result = result_of(score=0, checks=(question,), review=(doubt,))
+    results = to_results(result, rubric := load_rubric(), Pages(rubric), 0)
+    assert results.pop("extra_data")["for_staff"] == ["Please review text: A secret doubt."]
+    assert "secret" not in json.dumps(results)
+    [test] = results["tests"]
+    assert "Because." in test["output"] and not {"score", "max_score", "status"} & set(test)
 
 
 def test_a_flood_of_errors_fits_the_platform_and_keeps_the_notes():

@@ -26,7 +26,9 @@ SHIMMED_COMMANDS = (
     "gdown",
     "grade",
 )
-SHIM = Path(__file__).with_name("shim.sh").read_bytes()
+SHIM = (
+    Path(__file__).with_name("shim.sh").read_bytes().replace(b"\r\n", b"\n")
+)  # however git saved it
 KAGGLE_INPUTS = ("/kaggle/input/", "../input/")
 KAGGLE_DATASET = "/kaggle/input/dataset"
 STAT = os.stat  # as it is before it is intercepted
