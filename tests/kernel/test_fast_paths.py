@@ -157,21 +157,28 @@ def test_the_fast_cell_is_taken_and_leaves_the_tensor_ordinary(statement, beside
     assert table.resize_(8, 8).shape == (8, 8)
 
 
+@settings(max_examples=300)
 @given(
+    usual=st.sampled_from([7, 7, 0.1, 0.1, 300, True, 1e300]),
     odd=st.sampled_from(
-        [0, -1, True, 0.5, 2**31, 2**63, None, np.int32(1), [1], "", torch.tensor(1)]
-    ),
+        [0, -1, True, 0.5, 2**31, 2**63, None, np.int32(1), np.float64(1), [1], "", torch.tensor(1)]
+    )
+    | st.just("usual"),
+    last=st.sampled_from(["item", "row", "tuple", "short row"]),
     make=st.sampled_from([torch.tensor, torch.as_tensor, torch.LongTensor]),
     options=st.sampled_from(
-        [{}, {"dtype": torch.int64}, {"dtype": torch.uint8}, {"device": "cpu"}]
+        [{}, {}, {"device": "cpu"}, *({"dtype": each} for each in DTYPES), {"requires_grad": True}]
     ),
 )
-def test_the_fast_tensor_from_a_list_is_torchs_own(odd, make, options):
+def test_the_fast_tensor_from_a_list_is_torchs_own(usual, odd, last, make, options):
+    odd = usual if odd == "usual" else odd
+    ends = {"item": odd, "row": [usual, odd], "tuple": (odd, usual), "short row": [odd]}
+    data = [usual if last == "item" else [usual, usual]] * 10_000 + [ends[last]]
     outcomes = []
     for function in (make, from_list(make)):
         try:
-            made = function([*range(100)] * 101 + [odd], **options)
-            outcomes.append((made.dtype, made.tolist(), made.resize_(20_000).shape))
+            made = function(data, **options)
+            outcomes.append((made.dtype, made.tolist(), made.resize_(30_000).shape))
         except Exception as error:
             outcomes.append((type(error), str(error)))
     assert outcomes[0] == outcomes[1]

@@ -93,6 +93,7 @@ for kind in torch.optim.SGD, torch.optim.AdamW:
         "with ProcessPoolExecutor(2) as pool: assert [*pool.map(double, [1])] == [2]",
     ],
     "libraries": [
+        "import matplotlib.pyplot as plt\nplt.colorbar(plt.imshow([[1]])).ax.set_ylabel('count')",
         "from sklearn.metrics import log_loss\nassert log_loss([0, 1], [0.5, 0.5]) > 0.69",
         "import ipywidgets\nseen = []\n@ipywidgets.interact(n=(0, 4))\ndef f(n=3): seen.append(n)",
         "with ipywidgets.Output(): display(ipywidgets.IntSlider())\nassert set(seen) == {3}",

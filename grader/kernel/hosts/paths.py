@@ -26,9 +26,8 @@ SHIMMED_COMMANDS = (
     "gdown",
     "grade",
 )
-SHIM = (
-    Path(__file__).with_name("shim.sh").read_bytes().replace(b"\r\n", b"\n")
-)  # however git saved it
+# Git on Windows may have changed its line ends.
+SHIM = Path(__file__).with_name("shim.sh").read_bytes().replace(b"\r\n", b"\n")
 KAGGLE_INPUTS = ("/kaggle/input/", "../input/")
 KAGGLE_DATASET = "/kaggle/input/dataset"
 STAT = os.stat  # as it is before it is intercepted

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sized
 from functools import wraps
 from typing import Any
 
-from grader.kernel.hosts.inert import nothing
+from grader.kernel.hosts.inert import Inert, nothing
 from grader.kernel.probe.recorder import active_probe
 
 MANY_TICKS = 20
@@ -54,6 +54,7 @@ def _patch_pyplot(pyplot: Any) -> None:
     axis.set_ticks, axis.set_ticklabels = map(unless_many, (axis.set_ticks, axis.set_ticklabels))
     pyplot.rcParams["figure.max_open_warning"] = 0
     pyplot.show = lambda *_, **__: pyplot.close("all")
+    pyplot.Figure.colorbar = lambda *_, **__: Inert()  # as slow to make as its picture
     pyplot.Figure.savefig = save_blank
     pyplot.Figure.tight_layout = pyplot.Figure.show = pyplot.Figure.draw = nothing
 

@@ -6,7 +6,7 @@ import os
 import signal
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from ipykernel.displayhook import ZMQShellDisplayHook
@@ -111,6 +111,9 @@ class Shell(ZMQInteractiveShell):
 
     def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
         return {}  # for a history that nobody reads, at a fifth of a second each
+
+    def _tee(self, channel: str) -> Any:
+        return nullcontext()  # the same history would keep all that is printed
 
     def ask_exit(self) -> None:
         raise SystemExit
