@@ -29,11 +29,19 @@ def main() -> None:
         peers = {"nbgrader": Nbgrader, "otter": Otter}
         tools: list[Tool] = [Ours(options.corpus)]
         tools += [peers[name](options.corpus, scratch / name) for name in options.peers]
-        print(table.heading(options.peers, options.repeats), flush=True)
-        for tool in tools:
-            trial(tool, rows[0].first_only(), scratch, options.timeout, "warm-up")
+        print(table.heading(options.peers, options.repeats, options.class_repeats), flush=True)
+        releases = (
+            [tools[0], Ours(options.corpus, options.earlier)] if options.earlier else tools[:1]
+        )
+        warm: set[str] = set()
         for row in rows:
-            figures = compare(tools, row, scratch, options.repeats, options.timeout)
+            rivals = releases if row.names else tools
+            for tool in rivals:
+                if tool.name not in warm:
+                    trial(tool, row.first(1), scratch, options.timeout, "warm-up")
+                    warm.add(tool.name)
+            repeats = options.repeats if len(row.notebooks) == 1 else options.class_repeats
+            figures = compare(rivals, row, scratch, repeats, options.timeout)
             print(table.render(row, figures), flush=True)
 
 

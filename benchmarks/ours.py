@@ -12,18 +12,19 @@ from benchmarks.tool import Command, Outcome
 
 
 class Ours:
-    name = "ours"
-
-    def __init__(self, corpus: Path) -> None:
-        self.corpus = corpus
+    def __init__(self, corpus: Path, earlier: Path | None = None) -> None:
+        self.name, self.corpus = "earlier" if earlier else "ours", corpus
+        self.grade = earlier or Path(sysconfig.get_path("scripts")) / "grade"
 
     def prepare(self, row: Row, folder: Path) -> list[Command]:
         paths = [folder / f"{student}.ipynb" for student in row.notebooks]
         for path, notebook in zip(paths, row.notebooks.values(), strict=True):
             nbformat.write(notebook, path)
-        grade = Path(sysconfig.get_path("scripts")) / "grade"
+        text = (
+            ["--rubric", "names", "--corpus", row.names] if row.names else ["--corpus", self.corpus]
+        )
         jobs = ["--jobs", str(row.jobs)] if row.jobs else []
-        return [Command([grade, *paths, "--corpus", self.corpus, "--out", "out", *jobs], folder)]
+        return [Command([self.grade, *paths, *text, "--out", "out", *jobs], folder)]
 
     def outcome(self, student: str, folder: Path) -> Outcome:
         result = json.loads((folder / "out" / student / "result.json").read_text())

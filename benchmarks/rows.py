@@ -18,9 +18,10 @@ class Row:
     notebooks: dict[str, NotebookNode]  # by student
     jobs: int | None = None  # None: one plain command, with the tool's defaults
     may_raise: bool = False  # whether an error in a cell can be the student's own
+    names: Path | None = None  # the text, if the rubric is `names`, which the peers are not given
 
-    def first_only(self) -> "Row":
-        return replace(self, notebooks=dict(list(self.notebooks.items())[:1]), jobs=None)
+    def first(self, count: int) -> "Row":
+        return replace(self, notebooks=dict(list(self.notebooks.items())[:count]))
 
 
 def build_row(name: str, options: Namespace) -> Row:
@@ -33,6 +34,10 @@ def build_row(name: str, options: Namespace) -> Row:
     if name == "class":
         copies = {f"copy{n:03}": numbered(options.solution, n) for n in range(options.class_size)}
         return Row(f"A class of {len(copies)} solutions, {CLASS_JOBS} jobs", copies, CLASS_JOBS)
+    if name == "public":
+        chosen = mixed([options.public], options.mixed_size)
+        title = f"{len(chosen)} notebooks as the public writes them, {CLASS_JOBS} jobs"
+        return Row(title, chosen, CLASS_JOBS, True, options.names)
     chosen = mixed(options.mixed, options.mixed_size)
     return Row(f"A mixed class of {len(chosen)}, {CLASS_JOBS} jobs", chosen, CLASS_JOBS, True)
 
@@ -66,7 +71,7 @@ def mixed(folders: list[Path], size: int) -> dict[str, NotebookNode]:
         code = tuple(cell.source for cell in notebook.cells if cell.cell_type == "code")
         by_code.setdefault(code, ("".join(filter(str.isalnum, path.stem)), notebook))
     if not by_code:
-        raise BenchmarkError("the folders given to --mixed hold no notebooks.")
+        raise BenchmarkError("a folder that was given holds no notebooks.")
     found, size = list(by_code.values()), min(size, len(by_code))
     chosen = [found[n * len(found) // size] for n in range(size)]
     return {f"s{n:03}{name}": notebook for n, (name, notebook) in enumerate(chosen)}

@@ -10,6 +10,8 @@ from benchmarks.measure import Usage, measure
 from benchmarks.rows import Row
 from benchmarks.tool import Tool
 
+SAMPLED = 6  # of a class, whose memory depends on its jobs and not on its size
+
 
 @dataclass(frozen=True)
 class Figures:
@@ -24,7 +26,7 @@ def compare(
     figures = {}
     # Reading PSS walks page tables and takes much of a core, so it has an untimed run of its own.
     for tool in tools:
-        usage, raised = trial(tool, row, scratch, timeout, "memory", sample=True)
+        usage, raised = trial(tool, row.first(SAMPLED), scratch, timeout, "memory", sample=True)
         figures[tool.name] = Figures([], usage, raised)
     for repeat in range(repeats):
         first = repeat % len(tools)  # so that no tool always goes first

@@ -7,7 +7,7 @@ from statistics import median
 
 from benchmarks.environment import PEERS, SHARED
 from benchmarks.rows import Row
-from benchmarks.schedule import Figures
+from benchmarks.schedule import SAMPLED, Figures
 
 COLUMNS = (
     "tool    ",
@@ -22,14 +22,16 @@ COLUMNS = (
 )
 
 
-def heading(peers: list[str], repeats: int) -> str:
+def heading(peers: list[str], repeats: int, class_repeats: int) -> str:
     packages = [f"{name}=={version(name)}" for name in SHARED] + [PEERS[name] for name in peers]
     return (
         f"{len(os.sched_getaffinity(0))} cores, {platform.machine()}, "
         f"load {os.getloadavg()[0]:.2f} at the start, Python {platform.python_version()}\n"
         f"{', '.join(packages)}\n"
-        f"Times are medians of {repeats}. Our speed is the tool's wall time over ours.\n"
-        "Memory is the peak sum over the process tree, all jobs together, in one untimed run.\n"
+        f"Times are medians of {repeats}, and of {class_repeats} for a class.\n"
+        "Our speed is the tool's wall time over ours.\n"
+        "Memory is the peak sum over the process tree, all jobs together, in one untimed run\n"
+        f"of at most {SAMPLED} notebooks.\n"
         "Raised counts the notebooks with an error in a cell."
     )
 
