@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Iterable
 from concurrent.futures import wait
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from grader.cache import Cache, digest, grader_fingerprint
 from grader.corpus import Corpus, find_corpus
@@ -12,7 +14,7 @@ from grader.intake.entries import Unreadable
 from grader.intake.hand_ins import HandIn
 from grader.intake.submission import Submission, open_submission
 from grader.kernel.spec import Isolation, TextKind
-from grader.records.findings import Judgement
+from grader.records.findings import Judgement, Request
 from grader.records.result import Result
 from grader.records.trace import Trace
 from grader.report.scoring import blank_result, refused, scored
@@ -21,6 +23,7 @@ from grader.run.judges import JudgePool
 from grader.run.launcher import Launcher
 from grader.run.runs import Order, Runs
 
+REPAIR_CELL = "__probe__.repairs.run(get_ipython())"
 SHORT_TWIN_SHARE = 0.2  # of the time limits; the text is far shorter than that
 
 log = logging.getLogger("grader")
@@ -46,16 +49,16 @@ class Pipeline:
         self.cache = Cache(cache)
         self.runs = Runs(rubric, launcher, isolation, self.cache, tuple(private), jobs, deadline)
         self.judges = JudgePool(rubric, corpus.text, launcher, jobs)
-        symbols = len(set(corpus.text))
-        # The sizes of table worth recording: wide enough to give nothing away.
-        self._probe = {"sides": [max(2, symbols // 3), 2 * symbols + 9]}
         self._key = digest(
             self.runs.key,
             grader_fingerprint(),
             rubric.own_reference or rubric.reference,
             corpus.sha256,
             (rubric.tolerances, rubric.own_tolerances),
-            (sorted(rubric.checks), sorted(rubric.diagnoses)),
+            (
+                [(id_, each.extra_credit) for id_, each in rubric.computed_checks.items()],
+                sorted(rubric.diagnoses),
+            ),
         )
 
     def grade(self, hand_in: HandIn) -> Result:
@@ -87,22 +90,31 @@ class Pipeline:
         self.judges.warm_up()
         kind: TextKind = "stand_in" if self.corpus.stand_in else "course"
         running = self.runs.start(submission, Order(self.corpus.text, kind, probe=self._probe))
-
-        def twin(full: bool) -> tuple[str, Trace]:
-            # Seeded by the submission: it cannot be prepared for, and a regrade repeats.
-            text = self.judges.twin_text(submission.sha256, full)
-            order = Order(text, "twin", 1 if full else SHORT_TWIN_SHARE, self._probe)
-            return text, self.runs.start(submission, order).result()
-
+        cells, seed = submission.notebook.cells, submission.sha256
         try:
-            twins = [twin(full=False)]
+            first = self.judges.call("first_twin", seed)
+            traces = [self._run(submission, first)] if first else []
         finally:
             wait([running])  # so that no run outlives its submission
-        main, cells = running.result(), submission.notebook.cells
-        findings, undecided = self.judges.assess(cells, main, twins)
-        if undecided:
-            findings, _ = self.judges.assess(cells, main, [*twins, twin(full=True)])
-        return Judgement(findings=tuple(findings), incidents=main.incidents)
+        traces.insert(0, running.result())
+        while isinstance(answer := self.judges.call("assess", cells, seed, traces), Request):
+            traces.append(self._run(submission, answer))
+        return answer  # type: ignore[no-any-return]
+
+    def _run(self, submission: Submission, request: Request) -> Trace:
+        share = 1 if request.purpose == "full_twin" else SHORT_TWIN_SHARE
+        cells = (REPAIR_CELL,) if request.purpose == "repair" else None
+        order = Order(request.text, "twin", share, {**self._probe, **request.probe}, cells)
+        return self.runs.start(submission, order).result()
+
+    @cached_property
+    def _probe(self) -> dict[str, Any]:
+        symbols, rubric = len(set(self.corpus.text)), self.rubric
+        # The sizes of table worth recording: wide enough to give nothing away.
+        options = {"sides": [max(2, symbols // 3), 2 * symbols + 9]}
+        # Asking makes the first run wait for the judge, which a count model need not do.
+        asks = rubric.reference_file or rubric.limits.training
+        return options | (self.judges.call("probe_options") if asks else {})
 
 
 def corpus_for(rubric: Rubric, given: Path | None, inputs: Iterable[Path]) -> Corpus:

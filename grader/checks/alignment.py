@@ -13,11 +13,14 @@ from grader.records.evidence import Grid, Symbols
 Array = NDArray[np.float64]
 Order = dict[int, str]  # the student's token for each id
 MAX_ORDERS = 8
+LARGEST_KEPT = 128  # over more tokens, readings would fill the memory
 
 
 def aligned(grid: Grid, labels: Labels, view: View) -> list[Array]:
     """Each reading of the table over these labels, with NaN where it has no entry."""
-    return view.keep((id(grid), labels), lambda: list(_readings(grid, labels, view)))
+    if len(labels) > LARGEST_KEPT:
+        return list(_readings(grid, labels, view))
+    return view.keep((grid.id, labels), lambda: list(_readings(grid, labels, view)))
 
 
 def _readings(grid: Grid, labels: Labels, view: View) -> Iterator[Array]:

@@ -1,14 +1,15 @@
 """An assignment is a list of checks. A check is a value, how to recognise it, and its mistakes."""
 
 import random
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar, Literal
 
 from grader.checks.view import View
 from grader.checks.work import Own, Swaps, Work
 from grader.records.evidence import Observation
-from grader.records.findings import Figure
+from grader.records.figure import Figure
+from grader.records.findings import Finding, Status
 from grader.rubric.schema import Tolerances
 
 Facts = dict[str, str]
@@ -21,14 +22,15 @@ class Mistake:
     diagnosis: str | None
     swaps: Swaps
     _: KW_ONLY
+    facts: Facts = field(default_factory=dict)  # `remark` names a message that describes it
     # For one that is read off the evidence: where, and how to read it off another run.
     source: Observation | None = None
     reader: Callable[[Observation, View], Swaps | None] | None = None
 
     @classmethod
-    def inferred(cls, diagnosis: str | None, swaps: Swaps) -> "Mistake":
+    def inferred(cls, diagnosis: str | None, swaps: Swaps, **facts: str) -> "Mistake":
         """A mistake that is made up for one student, and is the same on any text."""
-        return cls(diagnosis, _own(swaps))
+        return cls(diagnosis, _own(swaps), facts=facts)
 
     @classmethod
     def read_off(
@@ -58,6 +60,19 @@ def _own(swaps: Swaps) -> Swaps:
     return {key: Own(version) for key, version in swaps.items()}
 
 
+@dataclass(frozen=True)
+class Verdict:
+    """What a check concludes, before its place and its words are added."""
+
+    status: Status
+    observation: Observation | None = None
+    diagnosis: str | None = None
+    facts: Facts = field(default_factory=dict)
+    follows: tuple[str, ...] = ()  # the checks whose mistakes it is carried from
+    figure: Figure | None = None
+    doubt: str | None = None  # why a person should look: a message's key, less `doubt_`
+
+
 @dataclass(frozen=True, eq=False)
 class Check:
     """Subclass this for a new kind of value: `find` is the one method that must be written."""
@@ -72,18 +87,28 @@ class Check:
     # Further swaps for a student who, having made a mistake here, goes on to rely on it.
     relied_on: Sequence[Swaps] = ()
     # A later check that is charged first for any shared mistake that is not one of this one's own.
-    yields_to: str = ""
+    charge_after: str = ""
     part: str = ""  # checks that share an id share its points equally
+    charged_to: str = ""  # of a bystander: the check that pays when it is wrong
 
     # Whether right results that follow from it prove it, where it was never seen itself.
     implied: ClassVar[bool] = False
+    # What it is to the results that are computed from it, which tells what they were meant to be.
+    sort: ClassVar[Literal["text", "tokens", "table", "number", None]] = None
+    supply_count: ClassVar[int] = 0  # the length of what `supplies` returns
+    # Whether it is made from a table in a way that no twin can confirm, as a sample is.
+    shows_a_table: ClassVar[bool] = False
 
     @property
-    def key(self) -> tuple[Hashable, ...]:
+    def key(self) -> tuple[Any, ...]:
         return self.step, *self.args
 
     def expected(self, work: Work) -> Any:
         return work(self.step, *self.args)
+
+    def verdict(self, view: View, earlier: Mapping[str, Finding]) -> Verdict | None:
+        """Decide by conditions on the evidence, in place of a search for the expected value."""
+        return None
 
     def find(self, expected: Any, view: View) -> list[Observation]:
         """The observations that are this value."""
@@ -93,45 +118,44 @@ class Check:
         """Those within honest drift of it."""
         return []
 
-    def find_reworked(self, expected: Any, view: View) -> list[Observation]:
-        """Those that may have been worked out from a rounding of an earlier result."""
-        return []
-
     def may_be_other_form(self, expected: Any, view: View) -> list[Observation] | None:
         """The observations for which the other accepted forms are worth computing. None: any."""
         return None
 
-    def is_telling(self, expected: Any) -> bool:
+    def is_distinctive(self, expected: Any) -> bool:
         """Whether a match shows which earlier values the student went on with."""
         return False
 
-    def may_be_luck(self, expected: Any) -> bool:
-        """Whether a match counts only if the twin's value, where there is one, matches too."""
-        return False
-
-    def is_echo(self, observation: Observation, view: View) -> bool:
+    def is_rounded_copy(self, observation: Observation, view: View) -> bool:
         """Whether this only repeats, less precisely, something else that was observed."""
         return False
 
     def is_written_out(self, observation: Observation, view: View) -> bool:
-        """Whether the source shows this to be typed, where the twin cannot tell."""
-        return observation.site.literal
+        """Whether the code shows this to be typed, where the twin cannot tell."""
+        return view.lineage.is_literal(observation)
 
     def may_be_accused(self, observation: Observation, view: View) -> bool:
         """Whether this, if it does not follow from the text, can only be a typed result."""
         return False
 
-    def as_own(self, view: View, work: Work) -> Iterable[Mistake]:
-        """Each observation that might be the student's own wrong value, as a mistake."""
+    def is_reworked(self, observation: Observation, view: View) -> bool:
+        """Whether this was worked out from other numbers, and not written as it stands."""
+        return False
+
+    def as_own(self, view: View, work: Work, among: list[Observation]) -> Iterable[Mistake]:
+        """Each of these that might be the student's own wrong value, as a mistake."""
         return ()
 
-    def repeats(self, mistake: Mistake, view: View) -> Iterable[Mistake]:
-        """What may be the same unnamed mistake, made again on other data."""
-        return ()
+    def gap(self, attempt: Observation | set[str], expected: Any, view: View) -> float | None:
+        """How unlike the right value this is, from 0; None if it can be no attempt at it.
 
-    def distance(self, observation: Observation, expected: Any, view: View) -> float | None:
-        """How far from the right value this is; None if it is no plausible attempt at it."""
+        Of a statement that failed, there are only the names of its operations.
+        """
         return None
+
+    def supplies(self, work: Work) -> list[dict[str, Any]]:
+        """The right value as a repair may put it in: see `kernel/probe/containers.py`."""
+        return []
 
     def confuses(self, right: Any, other: Any, tolerances: Tolerances, own: float | None) -> bool:
         """Whether another value would pass for the right one. `own` is this check's tolerance."""
@@ -153,11 +177,17 @@ class Check:
 class Assignment:
     checks: Sequence[Check]  # each after those that it follows from
     # Another text over the same alphabet: short, or as long as the original.
-    twin: Callable[[Work, random.Random, bool], str]
+    twin: Callable[[Work, random.Random, bool], str] | None
     # Groups of equally right ways. At most one of each group is in use at a time.
     forms: Sequence[Sequence[Swaps]] = ()
     # Right values that are not graded, and so must not be taken for wrong ones.
     bystanders: Sequence[Check] = ()
+    # A short text for repairs, where the twin lacks something that the text has. Else the twin.
+    repair_text: Callable[[Work, random.Random], str] | None = None
+    # Whole numbers that students may write as literals, such as the text's length.
+    sizes: Callable[[Work], Sequence[int]] = lambda work: [len(work.text)]
+    # More for the probe to look for, as JSON. The notebook could read it, so it holds no answers.
+    probe: Callable[[Work], dict[str, Any]] = lambda work: {}
     figures: Callable[[Work], dict[str, Any]] | None = None  # ungraded, for `grade-admin reference`
     cautions: Callable[[Work], Iterable[str]] | None = None  # where this text spoils a task
     stand_in: Callable[[], str] | None = None

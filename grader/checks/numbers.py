@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,20 +13,15 @@ from numpy.typing import NDArray
 from grader.checks.base import Check, Facts, Mistake, show_number
 from grader.checks.view import View
 from grader.checks.work import Swaps, Work
-from grader.records.evidence import Observation, Site
+from grader.records.evidence import Observation, String
 from grader.rubric.schema import Tolerances
 
 DECIMALS = range(2, 8)
 FLOAT32 = 1.2e-7
 FORM_RANGE = 0.01  # no accepted form is further than this from the exact value
-PLAUSIBLE = 0.25
+SHAPELESS = 0.6  # the gap of a number that has no size to compare: absent, zero or infinite
 FLOOD = 300  # a piece of output with more numbers than this presents none of them as a result
 MANY_TURNS = 16  # a statement that gets this many values from one place is looping over data
-# A line that counts something, or is left open and may go on to.
-COUNTING = re.compile(
-    r"^\s*(for|while)\b|(sum|len|nonzero)\(|\.(count|total|size|shape|numel|nnz)\b"
-    r"|== ?0|not in|[(\[]\s*$"
-)
 NUMBER = re.compile(r"\d[\d.,]*")
 
 
@@ -34,111 +29,92 @@ NUMBER = re.compile(r"\d[\d.,]*")
 class Number(Check):
     """An int is matched exactly, and a float to the rubric's relative tolerance."""
 
+    sort = "number"
+    supply_count = 1
+
     def find(self, expected: float, view: View) -> list[Observation]:
         def search() -> list[Observation]:
             if isinstance(expected, int):  # a counter passes through every whole number
                 found = _numbers(view).matching(expected, 0)
-                return [each for each in found if not _is_one_of_many(each, view)]
+                return [each for each in found if len(view.at_place_of(each)) < MANY_TURNS]
             tolerance = view.overrides.get(self.id, view.tolerances.number)
             return _numbers(view).matching(expected, tolerance)
 
         return view.keep((Number, repr(expected), view.overrides.get(self.id)), search)
 
     def find_near(self, expected: float, view: View, slack: float = 1) -> list[Observation]:
-        if not self.is_telling(expected):
+        if not self.is_distinctive(expected):
             return []
         found = _numbers(view).within(expected, slack * view.tolerances.drift)
         return [
-            each for each in found if each.site.role != "passed" and not self.is_echo(each, view)
-        ]
-
-    def find_reworked(self, expected: float, view: View) -> list[Observation]:
-        return [
             each
-            for each in self.find_near(expected, view)
-            if _value(each) not in view.evidence.literals and not _decimals(_value(each))
+            for each in found
+            if each.site.role != "passed" and not self.is_rounded_copy(each, view)
         ]
 
     def may_be_other_form(self, expected: float, view: View) -> list[Observation] | None:
         if not math.isfinite(expected) or expected == 0:
             return [] if expected >= 0 else None  # students handle an empty row in several ways
         near = _numbers(view).within(expected, FORM_RANGE)
-        return [each for each in near if not self.is_echo(each, view)]
+        return [each for each in near if not self.is_rounded_copy(each, view)]
 
-    def is_telling(self, expected: float) -> bool:
-        return isinstance(expected, float) and math.isfinite(expected)
+    def is_distinctive(self, expected: float) -> bool:
+        return isinstance(expected, float) and math.isfinite(expected) and expected not in (0, 1)
 
-    def may_be_luck(self, expected: float) -> bool:
-        return isinstance(expected, int) and abs(expected) < 100  # as small as a token's id
-
-    def is_echo(self, observation: Observation, view: View) -> bool:
-        key = (_Numbers.is_echo, repr(observation.value), observation.path == "output")
-        return view.keep(key, lambda: _numbers(view).is_echo(observation))
+    def is_rounded_copy(self, observation: Observation, view: View) -> bool:
+        key = (_Numbers.is_rounded_copy, repr(observation.value), observation.from_output)
+        return view.keep(key, lambda: _numbers(view).is_rounded_copy(observation))
 
     def is_written_out(self, observation: Observation, view: View) -> bool:
-        value = _value(observation)
-        if not _is_fraction(value):
-            return observation.site.literal or (value == 0 and self._is_stray(observation, view))
-        if (
-            observation.site.literal
-            and "log" not in view.source_line(observation.site.cell, observation.site.line)
-            and _decimals(value)
-        ):
-            return True
-        # No computation lands on a literal to the last bit, unless the literal was copied from it.
+        value, lineage = _value(observation), view.lineage
+        if observation.from_output:
+            text = view.counterpart(replace(observation, value=view.printed[0][1].value))
+            assert text and isinstance(text.value, String)
+            written = " ".join(lineage.written_for(observation))
+            return (
+                lineage.is_literal(observation)
+                or _numbers(view).is_flood(text.value.content)
+                or (_is_fraction(value) and repr(value) in written)
+            )
+        # No computation lands on a literal to the last bit, or on a round number.
+        is_round = not _is_fraction(value) or bool(_decimals(value))
         in_code = any(
-            value in (literal, np.float32(literal))
-            for literal in view.evidence.literals
-            if abs(literal - value) < 1e-3
+            value in (each, np.float32(each)) for each in lineage.numbers_for(observation)
         )
-        copied = value in view.evidence.targets and not (
-            observation.site.literal or _decimals(value)
-        )
-        return in_code and not copied
-
-    def _is_stray(self, zero: Observation, view: View) -> bool:
-        """Every notebook is full of zeros, such as a first id."""
-        site = zero.site
-        if self.expected(view.work) == 0:
-            return not (zero.shown or site.role == "bound")
-        # It can only be carried from a mistake, and must show that it was counted.
-        among_data = zero.path == "output" or (zero.shown and re.search(r"\[\d+\]", zero.path))
-        counted = COUNTING.search(view.source_line(site.cell, site.line))
-        return bool(among_data or not counted or site.role in ("inner", "passed"))
+        return lineage.is_literal(observation) and (is_round or in_code)
 
     def may_be_accused(self, observation: Observation, view: View) -> bool:
         value = _value(observation)
         if _is_fraction(value):
             return (_decimals(value) or DECIMALS.stop) > 2 or value > 10
         # Whole numbers and infinity have many innocent uses, such as a seed or a starting minimum.
-        if observation.path == "output" and math.isinf(value):
-            line = view.source_line(observation.site.cell, observation.site.line)
-            return observation.site.literal and bool(re.search(r"[:=]\W*inf", line))
-        return observation.site.literal and observation.shown and abs(value) > 9
+        return observation.shown and abs(value) > 9 and view.lineage.is_literal(observation)
 
-    def as_own(self, view: View, work: Work) -> Iterable[Mistake]:
+    def is_reworked(self, observation: Observation, view: View) -> bool:
+        value = _value(observation)
+        return not _decimals(value) and value not in view.lineage.numbers_for(observation)
+
+    def as_own(self, view: View, work: Work, among: list[Observation]) -> Iterable[Mistake]:
         def read(observation: Observation, _: View) -> Swaps:
             return {self.key: lambda *_: _value(observation)}
 
-        right = self.expected(work)
-        for value, places in view.seen(float)[-300:]:
-            results = [
-                each for each in places if each.site.role != "passed" and not each.site.literal
-            ]
-            if (
-                results
-                and value
-                and not self.is_echo(results[0], view)
-                and isinstance(right, int) != _is_fraction(value)
-            ):
-                yield from Mistake.read_off(None, results[0], view, read)
+        for each in among:
+            if isinstance(each.value, float) and _is_fraction(each.value):
+                yield from Mistake.read_off(None, each, view, read)
 
-    def distance(self, observation: Observation, expected: float, view: View) -> float | None:
-        passing = observation.site.in_loop or _is_one_of_many(observation, view)
-        if passing or not (expected and math.isfinite(expected)):
+    def gap(self, attempt: Observation | set[str], expected: float, view: View) -> float | None:
+        if isinstance(attempt, set):
+            return SHAPELESS
+        if not isinstance(value := attempt.value, float) or self.is_rounded_copy(attempt, view):
             return None
-        gap = abs(_value(observation) / expected - 1)
-        return gap if gap < (PLAUSIBLE if self.is_telling(expected) else PLAUSIBLE / 5) else None
+        if not (value and expected and math.isfinite(value + expected)):
+            return None if isinstance(expected, int) and not math.isfinite(value) else SHAPELESS
+        size = abs(math.log(abs(value / expected)))
+        # A share in place of a count, or the reverse, is a worse fit than any other size.
+        return size + 20 * (isinstance(expected, int) == _is_fraction(value))
+
+    def supplies(self, work: Work) -> list[dict[str, Any]]:
+        return [{"kind": "number", "labels": [], "values": self.expected(work)}]
 
     def confuses(
         self, right: float, other: float, tolerances: Tolerances, own: float | None
@@ -153,7 +129,8 @@ class Number(Check):
     def facts(self, observation: Observation | None, expected: float, view: View) -> Facts:
         if observation is None:
             return {}
-        yours = _value(observation)
+        if not isinstance(yours := observation.value, float):
+            return {}
         hidden_by_rounding = show_number(yours) == show_number(expected) and not self.find(
             expected, view
         )
@@ -168,14 +145,6 @@ def _value(observation: Observation) -> float:
 
 def _is_fraction(value: float) -> bool:
     return math.isfinite(value) and not value.is_integer()
-
-
-def _is_one_of_many(observation: Observation, view: View) -> bool:
-    def place(each: Observation) -> tuple[str, str, int, int]:
-        return each.site.id, each.path, each.cell, each.line
-
-    turns = view.keep(_is_one_of_many, lambda: Counter(map(place, view.evidence.observations)))
-    return turns[place(observation)] >= MANY_TURNS
 
 
 def _decimals(value: float) -> int | None:
@@ -218,20 +187,19 @@ class _Numbers:
     def within(self, expected: float, share: float) -> list[Observation]:
         return self._observations(np.abs(self.values - expected) <= share * abs(expected))
 
-    def is_echo(self, observation: Observation) -> bool:
+    def is_rounded_copy(self, observation: Observation) -> bool:
         value = _value(observation)
         if not _is_fraction(value):
-            return observation.path == "output" and any(
-                not each.site.literal for each in self._observations(self.values == value)
+            return observation.from_output and any(
+                not self.view.lineage.is_literal(each)
+                for each in self._observations(self.values == value)
             )
         decimals = _decimals(value)
         if not decimals:
-            return observation.path == "output" and bool(self.within(value, FLOAT32))
+            return observation.from_output and bool(self.within(value, FLOAT32))
         half = 0.5 * 10.0**-decimals
         finer = (self.rounding < half / 2) & (np.abs(self.values - value) <= half * 1.001)
-        return bool(finer.any()) or (
-            observation.path == "output" and bool((self.values == value).any())
-        )
+        return bool(finer.any()) or (observation.from_output and bool((self.values == value).any()))
 
     def _observations(self, hits: NDArray[np.bool_]) -> list[Observation]:
         return [each for at in np.flatnonzero(hits) for each in self.groups[at][1]]
@@ -262,9 +230,8 @@ class _Numbers:
                         or math.isinf(value)
                         or abs(value / expected - 1) <= tolerance
                     ):
-                        yield replace(observation, site=self._site(text, observation), value=value)
+                        yield replace(observation, value=value, from_output=True)
 
-    def _site(self, text: str, observation: Observation) -> Site:
+    def is_flood(self, text: str) -> bool:
         """A flood of numbers counts as typed, whatever else it holds."""
-        flood = self.view.keep(observation, lambda: len(NUMBER.findall(text)) > FLOOD)
-        return observation.site.model_copy(update={"literal": True}) if flood else observation.site
+        return self.view.keep((NUMBER, text), lambda: len(NUMBER.findall(text)) > FLOOD)

@@ -1,20 +1,21 @@
 """Checks of the text itself, its alphabet, and the maps between characters and ids."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
-from itertools import permutations
-from typing import ClassVar
+from itertools import permutations, product
+from typing import Any, ClassVar
 
 from grader.checks.base import Check, Facts, Mistake
 from grader.checks.view import View
 from grader.checks.work import Swaps, Work
-from grader.records.evidence import Coding, Observation, Sequence, String, Symbols
+from grader.lineage.interpreter import READING_CALLS
+from grader.records.evidence import Coding, Grid, Observation, Outline, Sequence, String, Symbols
 from grader.rubric.schema import Tolerances
 
 Labels = tuple[str, ...]
 SHORTEST_TEXT = 1000
+HEAD = 48
 ENOUGH_CODED = 3  # distinct characters
 
 
@@ -47,6 +48,8 @@ class Text(Check):
     beside: tuple[Swaps, ...] = ({},)
 
     implied: ClassVar[bool] = True
+    sort = "text"
+    supply_count = 1
 
     def find(self, expected: str, view: View) -> list[Observation]:
         strings = [
@@ -56,19 +59,30 @@ class Text(Check):
             for each in places
         ]
         lengths = [
-            each for value, places in view.seen(float) if value == len(expected) for each in places
+            each
+            for value, places in view.seen(float)
+            for each in places
+            if value == len(expected) and not view.lineage.is_literal(each)
         ]
         return [*strings, *lengths]
 
-    def as_own(self, view: View, work: Work) -> Iterable[Mistake]:
-        for value, places in view.seen(String):
-            if value.kind == "string" and len(value.content) >= SHORTEST_TEXT:
-                for swaps in self.beside:
+    def as_own(self, view: View, work: Work, among: list[Observation]) -> Iterable[Mistake]:
+        for each, swaps in product(among, self.beside):
 
-                    def read(observation: Observation, _: View, swaps: Swaps = swaps) -> Swaps:
-                        return {**swaps, self.key: lambda *_: _content(observation)}
+            def read(observation: Observation, _: View, swaps: Swaps = swaps) -> Swaps:
+                return {**swaps, self.key: lambda *_: _content(observation)}
 
-                    yield from Mistake.read_off(self.altered, places[0], view, read)
+            if isinstance(each.value, String) and len(each.value.content) >= SHORTEST_TEXT:
+                yield from Mistake.read_off(self.altered, each, view, read)
+
+    def gap(self, attempt: Observation | set[str], expected: str, view: View) -> float | None:
+        if isinstance(attempt, set):
+            return 0 if any(name.startswith(READING_CALLS) for name in attempt) else None
+        is_read = any(node.is_input for node in view.lineage.nodes_of(attempt))
+        return 1 if is_read and isinstance(attempt.value, String | Outline) else None
+
+    def supplies(self, work: Work) -> list[dict[str, Any]]:
+        return [{"kind": "ids", "labels": [], "values": self.expected(work)}]
 
     def confuses(self, right: str, other: str, tolerances: Tolerances, own: float | None) -> bool:
         return right == other
@@ -79,6 +93,53 @@ class Text(Check):
     def facts(self, observation: Observation | None, expected: str, view: View) -> Facts:
         is_text = observation and isinstance(observation.value, String)
         return {"yours": _described(_content(observation))} if observation and is_text else {}
+
+
+@dataclass(frozen=True, eq=False)
+class Part(Check):
+    """A stretch of the text, as characters or as ids. Its step gives the ids.
+
+    As a bystander, it tells a result on one stretch from the same result on another.
+    """
+
+    _: KW_ONLY
+    labels: Callable[[Work], Labels]
+
+    sort = "text"
+    supply_count = 1
+
+    def find(self, expected: Any, view: View) -> list[Observation]:
+        heads = [_pattern(expected[start : start + HEAD].tolist()) for start in range(3)]
+        found = []
+        for each in view.evidence.observations:
+            if isinstance(value := each.value, Sequence):
+                length, head = value.length, tuple(value.head)
+            elif isinstance(value, String) and value.kind == "string":
+                length, head = len(value.content), tuple(map(ord, value.content[: HEAD + 2]))
+            else:
+                continue
+            if abs(length - len(expected)) <= 2 and len(head) > HEAD:
+                found += [each] * any(_pattern(head[at : at + HEAD]) in heads for at in range(3))
+        return found
+
+    def is_written_out(self, observation: Observation, view: View) -> bool:
+        return False
+
+    def gap(self, attempt: Observation | set[str], expected: Any, view: View) -> float | None:
+        if isinstance(attempt, set):
+            return 1
+        return 0.5 if attempt.is_data else 2 if isinstance(attempt.value, Outline) else None
+
+    def supplies(self, work: Work) -> list[dict[str, Any]]:
+        labels = work(self.labels)
+        text = "".join(labels[at] for at in self.expected(work).tolist())
+        return [{"kind": "ids", "labels": labels, "values": text}]
+
+
+def _pattern(items: Iterable[int]) -> tuple[int, ...]:
+    """Which items are equal, and so the same under any numbering."""
+    first: dict[int, int] = {}
+    return tuple(first.setdefault(item, len(first)) for item in items)
 
 
 @lru_cache(maxsize=4)
@@ -96,6 +157,8 @@ class Vocabulary(Check):
     """The distinct tokens, in any order and any container."""
 
     implied: ClassVar[bool] = True
+    sort = "tokens"
+    supply_count = 1
 
     def find(self, expected: Labels, view: View) -> list[Observation]:
         found = [
@@ -107,24 +170,35 @@ class Vocabulary(Check):
         counts = [
             each for value, places in view.seen(float) if value == len(expected) for each in places
         ]
-        return found + [
-            each for each in counts if "unique" in view.source_line(each.site.cell, each.site.line)
+        # As from `nunique`, where the characters themselves are never held.
+        return found or [
+            each
+            for each in counts
+            if not view.lineage.is_literal(each) and each.site.role != "passed"
         ]
 
     def is_written_out(self, observation: Observation, view: View) -> bool:
-        return observation.site.literal and isinstance(observation.value, float)
+        return False
 
-    def as_own(self, view: View, work: Work) -> Iterable[Mistake]:
+    def as_own(self, view: View, work: Work, among: list[Observation]) -> Iterable[Mistake]:
         def read(observation: Observation, _: View) -> Swaps:
-            return {self.key: lambda *_: tuple(sorted(_tokens(observation)))}
+            return {self.key: lambda *_: tuple(sorted(set(_tokens(observation))))}
 
-        distinct = {frozenset(value.tokens): places[0] for value, places in view.seen(Symbols)}
-        for tokens, place in list(distinct.items())[-8:]:
-            if len(tokens ^ set(self.expected(work))) <= 4:
-                yield from Mistake.read_off(None, place, view, read)
+        for each in among:
+            if _tokens(each) and len(set(_tokens(each)) ^ set(self.expected(work))) <= 4:
+                yield from Mistake.read_off(None, each, view, read)
 
-    def distance(self, observation: Observation, expected: Labels, view: View) -> float | None:
-        return len(set(_tokens(observation)) ^ set(expected)) / len(expected)
+    def gap(self, attempt: Observation | set[str], expected: Labels, view: View) -> float | None:
+        collects = {"set", "unique", "Counter", "fromkeys", "NotIn"}
+        if isinstance(attempt, set):
+            return 0 if attempt & collects else None
+        if tokens := _tokens(attempt):
+            return len(set(tokens) ^ set(expected)) / len(expected)
+        is_data = isinstance(attempt.value, Outline | Sequence)
+        return 1 if is_data and view.lineage.calls(attempt) & collects else None
+
+    def supplies(self, work: Work) -> list[dict[str, Any]]:
+        return [{"kind": "tokens", "labels": self.expected(work), "direction": "list"}]
 
     def describe(self, expected: Labels) -> str:
         return f"{len(expected)} tokens"
@@ -142,11 +216,19 @@ def _tokens(observation: Observation) -> Labels:
 class Codec(Check):
     """A way from tokens to ids and a way back, as containers or as calls, that agree."""
 
+    sort = "tokens"
+    supply_count = 2
+
     def find(self, expected: Labels, view: View) -> list[Observation]:
+        tables = [places[0] for grid, places in view.seen(Grid) if len(grid.shape) == 2]
         maps = [
             (value, places)
             for value, places in view.seen(Symbols)
-            if value.ids and _covers(value.tokens, expected)
+            if value.ids
+            and (
+                _covers(value.tokens, expected)
+                or (_repeats(value) and not view.lineage.derives(places[0], *tables))
+            )
         ]
         codings = view.seen(Coding)
         decoders = [_ids_of(value) for value, _ in maps if value.direction == "to_token"]
@@ -156,13 +238,15 @@ class Codec(Check):
             return []  # the student's own inverse is wrong, though their list would have served
         found = []
         for order in orders:
-            if len(set(order.values())) < len(order):
+            if len(set(order.values())) < max(
+                len(order), len([each for each in expected if not is_special(each)])
+            ):
                 continue
             agreeing = [(value, places) for value, places in maps if _ids_of(value) == order]
             forward = [places[0] for value, places in agreeing if value.direction == "to_id"]
             forward += _calls(codings, "to_id", order) or _encoded_text(view, order)
             forward = forward or [
-                each for _, places in agreeing for each in places if _is_searched(each, view)
+                each for _, places in agreeing for each in places if view.lineage.is_searched(each)
             ]
             back = any(value.direction != "to_id" for value, _ in agreeing) or _calls(
                 codings, "to_token", order
@@ -174,15 +258,27 @@ class Codec(Check):
     def is_written_out(self, observation: Observation, view: View) -> bool:
         return False
 
+    def gap(self, attempt: Observation | set[str], expected: Labels, view: View) -> float | None:
+        if isinstance(attempt, set):
+            return 1
+        if isinstance(value := attempt.value, Symbols) and value.direction.startswith("to_"):
+            in_order = value.tokens == tuple(sorted(value.tokens)) and not _repeats(value)
+            return 0.5 * (in_order and len(set(value.ids or ())) == len(expected))
+        return 1 if isinstance(value, Outline) and value.type == "dict" else None
+
+    def supplies(self, work: Work) -> list[dict[str, Any]]:
+        labels = self.expected(work)
+        return [
+            {"kind": "tokens", "labels": labels, "direction": way} for way in ("to_id", "to_token")
+        ]
+
 
 def _ids_of(symbols: Symbols) -> dict[str, int]:
     return dict(zip(symbols.tokens, symbols.ids or (), strict=False))
 
 
-def _is_searched(tokens: Observation, view: View) -> bool:
-    """A list that the code searches is itself the way to ids."""
-    name = re.escape(re.split(r"\W", tokens.name)[-1])
-    return bool(name and re.search(rf"^[^#\n]*\b{name}\.(index|find|get_loc)\b", view.source, re.M))
+def _repeats(symbols: Symbols) -> bool:
+    return len(set(symbols.tokens)) < len(symbols.tokens)
 
 
 def _calls(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from difflib import get_close_matches
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,15 +13,13 @@ from grader.checks.drawing import draw_table
 from grader.checks.symbols import Labels
 from grader.checks.view import View
 from grader.checks.work import Swaps, Work
-from grader.records.evidence import Grid, Observation
-from grader.records.findings import Figure
+from grader.records.evidence import Grid, Observation, Outline
+from grader.records.figure import Figure
 from grader.rubric.schema import Tolerances
 
 Expected = tuple[Labels, Array]
 FEWEST_ENTRIES = 0.1  # the share of cells that a keyed table must fill
-MAX_OWN = 40
-MAX_REPEATS = 6
-LEAST_CORRELATION = 0.3
+DRAWING_CALLS = ("imshow", "heatmap", "matshow", "pcolormesh")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +32,11 @@ class Table(Check):
     # Other ways to keep the same table, each as the function that undoes it, such as np.exp.
     kept_as: Sequence[Callable[[Array], Array]] = ()
     wrap: Callable[[Array], Any] = np.asarray  # to what the reference computes with
-    # Tables, each as (step, *args), that the same student code is likely to have made.
-    siblings: Sequence[tuple[Hashable, ...]] = ()
+    axes: tuple[str, str] = ("", "")  # what the report calls its rows and its columns
 
     implied: ClassVar[bool] = True
+    sort = "table"
+    supply_count = 1
 
     def expected(self, work: Work) -> Expected:
         labels, table = work(self.labels), np.asarray(work(self.step, *self.args), dtype=np.float64)
@@ -52,13 +52,13 @@ class Table(Check):
             for each in places
         ]
 
-    def is_telling(self, expected: Expected) -> bool:
+    def is_distinctive(self, expected: Expected) -> bool:
         return True
 
     def may_be_accused(self, observation: Observation, view: View) -> bool:
         return True
 
-    def as_own(self, view: View, work: Work, key: Hashable = None) -> Iterable[Mistake]:
+    def as_own(self, view: View, work: Work, among: list[Observation]) -> Iterable[Mistake]:
         def read(observation: Observation, run: View) -> Swaps:
             def own_table(current: Work, *_: Hashable) -> Any:
                 labels, right = current(self.labels), self.expected(run.work)
@@ -69,37 +69,33 @@ class Table(Check):
                     raise ValueError("the table is over another alphabet")
                 return self.wrap(np.nan_to_num(table))
 
-            return {key or self.key: own_table}
+            return {self.key: own_table}
 
-        rank = self.expected(work)[1].ndim
-        for _, places in [each for each in _tables(view) if len(each[0].shape) == rank][-MAX_OWN:]:
-            yield from Mistake.read_off(None, places[0], view, read)
+        right = self.expected(work)
+        for each in among:
+            table = self._closest(each, right, view)
+            # A table of probabilities would "follow" from itself, taken as counts.
+            if table is not None and not (self.whole and np.nanmax(abs(table - table.round()))):
+                yield from Mistake.read_off(None, each, view, read)
 
-    def repeats(self, mistake: Mistake, view: View) -> Iterable[Mistake]:
-        right = self.expected(view.work)
-        for key in self.siblings:
-            others = [
-                other
-                for other in self.as_own(view, view.work, key)
-                if other.source
-                and mistake.source
-                and other.source.value is not mistake.source.value
-                and self._resembles(other.source, mistake.source, right, view)
-            ]
-            yield from others[-MAX_REPEATS:]
-
-    def distance(self, observation: Observation, expected: Expected, view: View) -> float | None:
-        table, right = self._closest(observation, expected, view), expected[1]
-        if table is None or not np.isfinite(table := np.nan_to_num(table, posinf=np.inf)).all():
+    def gap(self, attempt: Observation | set[str], expected: Expected, view: View) -> float | None:
+        if isinstance(attempt, set):
+            return 1
+        if isinstance(value := attempt.value, Outline):
+            return 2 if value.type != "str" else None
+        if not isinstance(value, Grid) or value.picture:
             return None
-        same_sort = (
-            (table == table.round()).all()
-            if self.whole
-            else table.max() <= 2 * np.nan_to_num(right).max()
-        )
-        if not same_sort or table.min() < 0 or _correlation(table, right) < LEAST_CORRELATION:
-            return None
-        return float(np.abs(table - right).sum() / np.abs(right).sum())
+        if len(value.shape) != expected[1].ndim:
+            return 3
+        entries = value.values[np.isfinite(value.values)]
+        is_whole = (entries == entries.round()).all()
+        # Zeros and ones are what a table of either sort becomes after many a mistake.
+        return 0.5 if is_whole and entries.max(initial=0) <= 1 else 2.0 * (is_whole != self.whole)
+
+    def supplies(self, work: Work) -> list[dict[str, Any]]:
+        labels, table = self.expected(work)
+        values = (table.astype(int) if self.whole else table).tolist()
+        return [{"kind": "table", "labels": labels, "values": values}]
 
     def confuses(
         self, right: Expected, other: Expected, tolerances: Tolerances, own: float | None
@@ -114,6 +110,8 @@ class Table(Check):
             "right_total": show_number(float(np.nansum(right)), 2),
         }
         table = self._closest(observation, expected, view) if observation else None
+        if observation and isinstance(observation.value, Grid):
+            facts |= _remark(observation.value, right.shape)
         if table is None:
             return facts
         cell = np.unravel_index(np.nan_to_num(np.abs(table - right)).argmax(), right.shape)
@@ -136,36 +134,39 @@ class Table(Check):
         return (
             None
             if table is None
-            else draw_table(expected[0], table, self._differs(table, expected[1], view))
+            else draw_table(
+                expected[0], table, expected[1], self._differs(table, expected[1], view), self.axes
+            )
         )
 
     def _readings(self, grid: Grid, labels: Labels, view: View) -> list[Array]:
-        def read() -> list[Array]:
-            tables = aligned(grid, labels, view)
-            tables = [*tables, *(undo(table) for undo in self.kept_as for table in tables)]
-            return [np.nan_to_num(table) for table in tables] if self.whole else tables
-
-        return view.keep((id(grid), labels, self.whole, tuple(self.kept_as)), read)
+        tables = aligned(grid, labels, view)
+        tables = [np.nan_to_num(table) for table in tables] if self.whole else tables
+        return [*tables, *(undo(table) for undo in self.kept_as for table in tables)]
 
     def _differs(self, table: Any, right: Any, view: View) -> Any:
         return self._beyond(table, right, view.overrides.get(self.id, view.tolerances.table))
 
     def _beyond(self, table: Any, right: Any, tolerance: float) -> Any:
-        margin = 0.25 if self.whole else tolerance * abs(right) + 1e-12
+        margin = 0.01 if self.whole else tolerance * abs(right) + 1e-12
         return abs(table - right) > margin  # false where either has no entry
 
     def _match(self, grid: Grid, expected: Expected, view: View) -> Array | None:
         labels, right = expected
         if len(grid.shape) != right.ndim:
             return None
-        peak = view.keep(
-            ("peak", right.ctypes.data), lambda: (right, int(np.nan_to_num(right).argmax()))
-        )[1]
+        peak = int(np.argmax(right == right.max()))
+        # One cell rules out nearly every table.
+        cells = view.keep(
+            (grid.id, labels, self.whole, tuple(self.kept_as), peak),
+            lambda: [table.item(peak) for table in self._readings(grid, labels, view)],
+        )
+        if all(self._differs(cell, right.item(peak), view) for cell in cells):
+            return None
         for table in self._readings(grid, labels, view):
-            # One cell rules out nearly every table.
-            if self._differs(table.item(peak), right.item(peak), view):
-                continue
             compared = np.isfinite(table + right).mean()
+            if grid.rows is None and (np.isnan(table) & (right > 0)).any():
+                continue  # only a keyed table can have no entry
             if compared >= FEWEST_ENTRIES and not self._differs(table, right, view).any():
                 return table
         return None
@@ -184,16 +185,18 @@ class Table(Check):
             return next(iter(tables), None)
         return max(tables, key=lambda table: _correlation(table, expected[1]))
 
-    def _resembles(
-        self, first: Observation, second: Observation, right: Expected, view: View
-    ) -> bool:
-        one, other = (self._closest(each, right, view) for each in (first, second))
-        return bool(
-            one is not None
-            and other is not None
-            and 0.4 < np.nansum(one) / np.nansum(other) < 2.5
-            and _correlation(one, other) > 0.9
-        )
+
+def _remark(grid: Grid, shape: tuple[int, ...]) -> Facts:
+    """What is plainly amiss with a table, if anything."""
+    values, is_keyed = grid.values, grid.rows is not None
+    if values.shape != shape and not is_keyed:
+        sizes = (" by ".join(map(str, each)) for each in (values.shape, shape))
+        return dict(zip(("remark", "size", "right_size"), ("wrong_size", *sizes), strict=True))
+    if not is_keyed and (count := (~np.isfinite(values)).sum()):
+        return {"remark": "not_numbers", "count": f"{count:,}"}
+    if np.nanmin(values) == np.nanmax(values):
+        return {"remark": "all_alike", "entry": show_number(float(np.nanmin(values)))}
+    return {"remark": "rows_alike"} if values.ndim == 2 and (values == values[0]).all() else {}
 
 
 def _tables(view: View) -> list[tuple[Grid, list[Observation]]]:
@@ -214,6 +217,8 @@ def _correlation(table: Array, right: Array) -> float:
 class Picture(Check):
     """A picture of any of the step's tables: in any order, on any scale, clipped or cropped."""
 
+    shows_a_table: ClassVar[bool] = True
+
     def find(self, expected: Sequence[Any], view: View) -> list[Observation]:
         tables = [
             np.sort(np.nan_to_num(np.asarray(each, dtype=np.float64)), axis=None)
@@ -226,8 +231,14 @@ class Picture(Check):
             for each in places
         ]
 
-    def is_written_out(self, observation: Observation, view: View) -> bool:
-        return True  # what fits both texts, such as a diagonal, is a picture of neither
+    def gap(self, attempt: Observation | set[str], expected: Any, view: View) -> float | None:
+        if isinstance(attempt, set):  # a misspelt call is an attempt too
+            return (
+                0
+                if any(get_close_matches(name, DRAWING_CALLS, cutoff=0.8) for name in attempt)
+                else None
+            )
+        return 0 if isinstance(attempt.value, Grid) and attempt.value.picture else None
 
 
 def _shows(grid: Grid, table: Array) -> bool:

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from grader.checks.work import Work
+from grader.lineage.graph import Lineage
 from grader.records.evidence import Evidence, Observation, String
-from grader.records.findings import source_line
 from grader.rubric.schema import Tolerances
 
 T = TypeVar("T")
@@ -18,7 +18,6 @@ T = TypeVar("T")
 class View:
     evidence: Evidence
     work: Work
-    cells: tuple[str, ...]
     tolerances: Tolerances
     overrides: dict[str, float] = field(default_factory=dict)  # tolerances by check id
     _kept: dict[Hashable, Any] = field(default_factory=dict)
@@ -33,14 +32,21 @@ class View:
         """Each distinct value of this kind, with where it was observed."""
 
         def group() -> list[tuple[T, list[Observation]]]:
-            groups: dict[Hashable, tuple[T, list[Observation]]] = {}
-            for each in self.evidence.observations:
-                if isinstance(each.value, kind):
-                    key = repr(each.value) if kind is float else id(each.value)
-                    groups.setdefault(key, (each.value, []))[1].append(each)
-            return list(groups.values())
+            firsts = ((places[0].value, places) for places in self.by_identity.values())
+            return [(value, places) for value, places in firsts if isinstance(value, kind)]
 
         return self.keep(("seen", kind.__name__), group)
+
+    @cached_property
+    def by_identity(self) -> dict[Hashable, list[Observation]]:
+        groups = defaultdict(list)
+        for each in self.evidence.observations:
+            groups[each.identity].append(each)
+        return groups
+
+    def copies_of(self, observation: Observation) -> list[Observation]:
+        """Wherever the same value was observed."""
+        return self.by_identity.get(observation.identity, [observation])
 
     @cached_property
     def printed(self) -> list[tuple[str, Observation]]:
@@ -52,22 +58,20 @@ class View:
         ]
 
     @cached_property
-    def source(self) -> str:
-        return "\n".join(self.cells)
+    def lineage(self) -> Lineage:
+        return Lineage(self.evidence)
 
-    def source_line(self, cell: int, line: int) -> str:
-        return source_line(self.cells, cell, line)
+    @cached_property
+    def _by_place(self) -> dict[Any, list[Observation]]:
+        places = defaultdict(list)
+        for each in self.evidence.observations:
+            places[each.place].append(each)
+        return places
+
+    def at_place_of(self, observation: Observation) -> list[Observation]:
+        return self._by_place.get(observation.place, [])
 
     def counterpart(self, other: Observation) -> Observation | None:
         """What this run observed where another run observed `other`."""
-
-        def by_place() -> dict[tuple[str, str, type], list[Observation]]:
-            places = defaultdict(list)
-            for each in self.evidence.observations:
-                places[each.site.id, each.path, type(each.value)].append(each)
-            return places
-
-        here = self.keep("by place", by_place).get(
-            (other.site.id, other.path, type(other.value)), []
-        )
+        here = self.at_place_of(other)
         return next((each for each in here if each.turn == other.turn), here[-1] if here else None)

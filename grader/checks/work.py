@@ -10,8 +10,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 # By function, or by (function, *arguments) to swap one value alone.
 Swaps = Mapping[Any, Callable[..., Any]]
 Used = dict[Hashable, Any]  # the version of everything that a value was made from
+Calls = set[tuple[Any, ...]]  # the steps that it asked for itself, as (step, *args)
 # For each call: by the keys that it depended on, then by their versions, its values so far.
-Memo = dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Any, ...], tuple[Used, Any]]]]
+Memo = dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Any, ...], tuple[Used, Any, Calls]]]]
 LARGE = 200_000  # bytes
 LARGE_KEPT = 8
 
@@ -37,10 +38,12 @@ class Work:
     # How to forget each of the large values in `_own`, the oldest first.
     _large: deque[Callable[[], object]] = field(default_factory=deque)
     _used: Used = field(default_factory=dict)
+    _calls: Calls = field(default_factory=set)
 
     def __call__(self, step: Callable[..., T], *args: Hashable) -> T:
         """`step(work, *args)`, computed once for each version of what it depends on."""
-        used, value = self._evaluate(step, args)
+        used, value, _ = self._evaluate(step, args)
+        self._calls.add((step, *args))
         self._used.update(used)
         return value  # type: ignore[no-any-return]
 
@@ -55,11 +58,20 @@ class Work:
     def for_one_student(self) -> "Work":
         return Work(self.text, self.swaps, self._shared)
 
+    @property
+    def alphabet_size(self) -> int:
+        return self(_alphabet_size)
+
     def depends_on(self, step: Callable[..., Any], *args: Hashable) -> set[Hashable]:
         """Every key of `Swaps` that would change this value."""
         return set(self._evaluate(step, args)[0])
 
-    def _evaluate(self, step: Callable[..., Any], args: tuple[Hashable, ...]) -> tuple[Used, Any]:
+    def inputs_of(self, step: Callable[..., Any], *args: Hashable) -> Calls:
+        return self._evaluate(step, args)[2]
+
+    def _evaluate(
+        self, step: Callable[..., Any], args: tuple[Hashable, ...]
+    ) -> tuple[Used, Any, Calls]:
         call = (step, *args)
         for memo in (self._shared, self._own):
             for keys, values in memo.get(call, {}).items():
@@ -68,17 +80,17 @@ class Work:
         inner = self.given({})
         inner._used[call] = self.swaps.get(call)
         value = (self.swaps.get(call) or inner.use(step))(inner, *args)
-        self._remember(call, inner._used, value)
-        return inner._used, value
+        self._remember(call, inner._used, value, inner._calls)
+        return inner._used, value, inner._calls
 
-    def _remember(self, call: Hashable, used: Used, value: Any) -> None:
+    def _remember(self, call: Hashable, used: Used, value: Any, calls: Calls) -> None:
         versions = tuple(used.values())
         # There are hundreds of mistaken versions, and the large ones would fill the memory.
         large = any(versions) and _size(value) > LARGE
         own = large or any(isinstance(version, Own) for version in versions)
         memo = self._own if own else self._shared
         values = memo.setdefault(call, {}).setdefault(tuple(used), {})
-        values[versions] = used, value
+        values[versions] = used, value, calls
         if large:
             self._large.append(lambda: values.pop(versions, None))
             if len(self._large) > LARGE_KEPT:
@@ -89,6 +101,10 @@ def _size(value: Any) -> int:
     if isinstance(value, tuple | list):
         return 8 * len(value) + sum(map(_size, value[:4]))
     return len(value) if isinstance(value, str) else getattr(value, "nbytes", 0)
+
+
+def _alphabet_size(work: Work) -> int:
+    return len(set(work.text))
 
 
 def given_text(work: Work) -> str:

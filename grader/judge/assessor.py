@@ -1,15 +1,20 @@
 """All that grading asks of the reference. Plain values go in and out, so it can live elsewhere."""
 
 import gc
-import random
+from collections.abc import Generator
+from typing import Any
 
-from grader.checks import View, Work
+import numpy as np
+
+from grader.checks import Work
+from grader.judge.case import Case, Decision
 from grader.judge.loading import load_assignment
-from grader.judge.walk import judge
-from grader.records.evidence import read_evidence
-from grader.records.findings import Finding
+from grader.records.findings import Judgement, Request
 from grader.records.trace import Trace
 from grader.rubric.schema import Rubric
+
+OPEN_CASES = 4
+_Open = tuple[Generator[Request, Trace, Decision], int]
 
 
 class Assessor:
@@ -17,24 +22,35 @@ class Assessor:
         self.rubric = rubric
         self.assignment = load_assignment(rubric)
         self.work = Work(text)
+        self._open: dict[str, _Open] = {}  # only to save doing a case's earlier rounds again
 
-    def twin_text(self, seed: str, full: bool) -> str:
-        return self.assignment.twin(self.work, random.Random(seed), full)
+    def probe_options(self) -> dict[str, Any]:
+        return self.assignment.probe(self.work)
 
-    def assess(
-        self, cells: tuple[str, ...], main: Trace, twins: list[tuple[str, Trace]]
-    ) -> tuple[list[Finding], bool]:
-        """The findings, and whether a twin at full length might settle some of them."""
+    def first_twin(self, seed: str) -> Request | None:
+        return Case(self.assignment, self.rubric, self.work, (), seed).twin()
 
-        def view(work: Work, trace: Trace) -> View:
-            evidence = read_evidence(trace, work.text)
-            return View(evidence, work, cells, self.rubric.tolerances, self.rubric.own_tolerances)
+    def assess(self, cells: tuple[str, ...], seed: str, traces: list[Trace]) -> Judgement | Request:
+        """`traces` are the run on the text, then the run for each request so far."""
+        answer = self._answer(cells, seed, traces)
+        return answer if isinstance(answer, Request) else answer.judgement
 
+    def _answer(self, cells: tuple[str, ...], seed: str, traces: list[Trace]) -> Decision | Request:
+        deciding, given = self._open.pop(seed, (None, 0))
         try:
-            return judge(
-                self.assignment,
-                view(self.work.for_one_student(), main),
-                [view(Work(text), trace) for text, trace in twins],
-            )
-        finally:
+            with np.errstate(all="ignore"):
+                if not deciding or given >= len(traces):
+                    deciding, given = (
+                        Case(self.assignment, self.rubric, self.work, cells, seed).decide(
+                            traces[0]
+                        ),
+                        1,
+                    )
+                    request = next(deciding)
+                for trace in traces[given:]:
+                    request = deciding.send(trace)
+        except StopIteration as finished:
             gc.collect()  # judging leaves large arrays in cycles
+            return finished.value  # type: ignore[no-any-return]
+        self._open = dict([*self._open.items(), (seed, (deciding, len(traces)))][-OPEN_CASES:])
+        return request

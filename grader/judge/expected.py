@@ -65,7 +65,7 @@ def checkpoints(rubric: Rubric, assignment: Assignment, work: Work) -> list[tupl
     """The task, name and value of each checkpoint. A hidden check has none to publish."""
     return [
         (criterion.task, check.part.capitalize() or criterion.title, value)
-        for id_, criterion in rubric.checks.items()
+        for id_, criterion in rubric.computed_checks.items()
         if not criterion.hidden
         for check in assignment.checks
         if check.id == id_ and (value := check.describe(check.expected(work)))

@@ -24,7 +24,7 @@ def load_assignment(rubric: Rubric) -> Assignment:
         for mistake in check.mistakes
         if mistake.diagnosis
     }
-    for id_ in rubric.checks:
+    for id_ in rubric.computed_checks:
         if id_ not in ids:
             raise rubric.error(
                 ("checks", id_), f"The reference has no such check.{did_you_mean(id_, ids)}"

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from grader.checks import Assignment, Number, Work
-from grader.judge.sightings import NO_VALUE
+from grader.judge.search import NO_VALUE
 from grader.rubric.schema import Rubric
 
 

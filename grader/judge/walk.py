@@ -1,223 +1,382 @@
-"""Walks the checks in order and gives each a finding. The rules are in docs/grading.md."""
+"""Goes through the checks in order, and explains each by the values that the reference can give."""
 
-from dataclasses import replace
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
 
-import numpy as np
+from grader.checks import Check
+from grader.judge.attempts import attempts_in, has_symptoms
+from grader.judge.explanation import Explanation
+from grader.judge.fit import Fitter
+from grader.judge.search import Candidate, Mistakes, Origin, Search, prominence
+from grader.records.evidence import Grid, Observation
 
-from grader.checks import Assignment, Check, View
-from grader.judge.accusation import typed_result
-from grader.judge.rivals import Ledger, Rival, Standing
-from grader.judge.sightings import Origin, Search, Sighting, World
-from grader.records.evidence import Observation
-from grader.records.findings import HARD_CODED, Finding, Status
-
-CLEAR_SUPPORT = 4  # more than a loss and its two units, which a slightly wrong table also gives
-
-
-def judge(assignment: Assignment, main: View, twins: list[View]) -> tuple[list[Finding], bool]:
-    """The findings, and whether a twin at full length might settle some of them."""
-    walk = _Walk(assignment, main, twins)
-    with np.errstate(all="ignore"):
-        findings: dict[Check, Finding] = {}
-        for check in assignment.checks:
-            for each in (*walk.first_in_line(check), check):
-                findings[each] = findings.get(each) or walk.decide(each)
-    return list(findings.values()), walk.search.wants_full_twin
+MAX_OWN = 16
 
 
-class _Walk:
-    def __init__(self, assignment: Assignment, main: View, twins: list[View]) -> None:
-        self.main = main
-        self.search = Search(assignment, main, twins)
-        self.ledger = Ledger(self.search)
+@dataclass(frozen=True)
+class Match:
+    """A check's value was found: right, carried, or wrong in a way that we can compute."""
 
-    def first_in_line(self, check: Check) -> list[Check]:
-        others = [each for each in self.search.assignment.checks if each.id == check.yields_to]
-        if not others or self._right(check):
-            return []
-        rivals = self.ledger.rivals(check, right_is_present=False)
-        return [] if any(rival.standing is Standing.NAMED for rival in rivals) else others
+    before: Explanation
+    candidate: Candidate | None  # None if it is known only by what follows from it
+    mistakes: Mistakes = ()  # those first made here
+    place: Observation | None = None  # for a value that was never held
+    support: int = 0  # how many later results follow from those mistakes
+    is_shared: bool = False  # the value is also the right one of something else
+    has_runner_up: bool = False
 
-    def decide(self, check: Check) -> Finding:
-        ledger = self.ledger
-        right = self._right(check)
-        if right and right.origin is not Origin.TYPED:
-            if rival := self._followed_instead(check):
-                return self._charged(check, rival)
-            return self._earned(check, right)
-        if typed := self._typed(check):
-            return self._finding(check, "fail", typed, (), diagnosis=HARD_CODED)
-        rival = max(
-            ledger.rivals(check, right_is_present=False), key=lambda each: each.rank, default=None
+    @property
+    def diagnosis(self) -> str | None:
+        return next(filter(None, (each.diagnosis for each in self.mistakes)), None)
+
+    @property
+    def rank(self) -> tuple[int, int, bool, bool]:
+        """Most results explained, then fewest mistakes, then named before unnamed."""
+        is_own = any(each.source for each in self.mistakes)
+        return (
+            self.support,
+            -len(self.mistakes),
+            not self.is_shared,
+            bool(self.diagnosis or not is_own),
         )
-        if not rival or rival.standing < Standing.FROM_EARLIER_STEP:
-            if near := self._near(check):
-                return self._earned(check, near)
-            if again := ledger.same_helper(check):
-                return self._earned(check, again)
-            unexplained = rival and rival.standing is Standing.PLAUSIBLE and rival.distance < 1
-            if check.implied and not unexplained and (implied := self._implied(check, rival)):
-                return implied
-        return self._charged(check, rival) if rival else self._finding(check, "missing", None, ())
 
-    def _right(self, check: Check) -> Sighting | None:
-        worlds, found = self.ledger.worlds(check), []
-        for world in worlds:
-            sighting = self.search.sight(check, world)
-            if not sighting or (
-                sighting.origin is Origin.UNDECIDED and self._is_another_result(check, sighting)
+
+def walk(
+    search: Search, checks: list[Check], unmatched: frozenset[str] = frozenset()
+) -> tuple[dict[Check, Match], Explanation]:
+    """`unmatched` are the checks in which a repair has shown the mistake to be another."""
+    state, matches = Explanation(search), {}
+    waiting = list(checks)
+    while waiting:
+        check = waiting.pop(0)
+        match = None if check.id in unmatched else _match(state, check)
+        first = next((each for each in waiting if each.id == check.charge_after), None)
+        if first and match and match.mistakes and not _is_its_own(match, check):
+            other = _match(state, first)
+            if other and other.mistakes and _is_made_at(other, first, check):
+                waiting[waiting.index(first)] = check
+                check, match = first, other
+        if match:
+            matches[check] = match
+            state = state.charging(check, match.mistakes) if match.mistakes else state
+    return matches, state
+
+
+def _is_its_own(match: Match, check: Check) -> bool:
+    return any(
+        each in check.mistakes or (each.source and each.diagnosis) for each in match.mistakes
+    )
+
+
+def _is_made_at(match: Match, first: Check, later: Check) -> bool:
+    return any(match.before.inputs(later) & set(each.swaps) for each in match.mistakes)
+
+
+def _match(state: Explanation, check: Check) -> Match | None:
+    right = _best(state, check, ())
+    if right and right.origin >= Origin.UNDECIDED:
+        # Where right and wrong both appear, the one that later results follow from is graded.
+        if any(not state.seen(each) for each in state.followers(check) if each.sort):
+            followed = (each for each in _wrong(state, check, right) if each.support)
+            wrong = max(followed, key=lambda each: each.rank, default=None)
+            if wrong and not _is_followed(state, check, right, wrong):
+                return wrong
+        return Match(state, right)
+    ranked = sorted(_wrong(state, check, None), key=lambda each: each.rank, reverse=True)
+    best = ranked[0] if ranked else None
+    if not best or best.is_shared or not best.diagnosis:
+        for mistakes in state.versions(check):
+            for near in state.search.near(check, mistakes):
+                if (
+                    near.origin >= Origin.UNDECIDED
+                    and not state.claimants(near.observation)
+                    and not _is_from_sweep(state, near.observation)
+                    and (near.origin is Origin.COMPUTED or len(state.search.twins) < 2)
+                ):
+                    return Match(state, near)
+    if check.implied and (implied := _implied(state, check, best)):
+        return implied
+    if best and best.is_shared and _has_better_attempt(state, check, best):
+        return next((each for each in ranked if not each.is_shared), None)
+    if best and any(each.rank == best.rank and each.diagnosis != best.diagnosis for each in ranked):
+        return replace(best, has_runner_up=True)
+    return best
+
+
+def _has_better_attempt(state: Explanation, check: Check, shared: Match) -> bool:
+    """The right value of something else is blamed only if nothing else was meant for this."""
+    return (check.sort == "number" or not shared.support) and any(
+        (fit := Fitter.of(state).fit(check, each))
+        and not (fit.distance or fit.is_repeat)
+        and (check.sort == "number" or (fit.gap <= 1 and has_symptoms(each, state)))
+        for each in attempts_in(state)
+    )
+
+
+def _is_from_sweep(state: Explanation, seen: Observation) -> bool:
+    """Of many tables tried in a loop, one will come near by design and not by rounding."""
+    if not any(each.site.in_loop for each in state.search.main.copies_of(seen)):
+        return False
+    own = state.own(state.lineage.nodes_of(seen))
+    tables = [
+        each
+        for each in attempts_in(state)
+        if each.observation and isinstance(each.observation.value, Grid)
+    ]
+    return any(not own.isdisjoint(each.nodes) for each in tables)
+
+
+def _best(state: Explanation, check: Check, fresh: Mistakes) -> Candidate | None:
+    """The most convincing observation of the value, with these mistakes and any earlier ones."""
+    best = None
+    for earlier in state.versions(check):
+        for each in state.search.candidates(check, (*earlier, *fresh)):
+            if _may_be(state, check, each):
+                if each.origin is Origin.COMPUTED:
+                    return each
+                best = each if not best or each.origin > best.origin else best
+    return best
+
+
+def _may_be(state: Explanation, check: Check, candidate: Candidate) -> bool:
+    """Lineage's veto, for a match that may be chance and that no twin can confirm."""
+    search, seen = state.search, candidate.observation
+    lineage = search.main.lineage
+    if candidate.origin is Origin.TYPED or not search.other:
+        return True
+    is_inexact = check.sort == "number" and candidate.expected != search.expected(
+        check, candidate.mistakes
+    )
+    if is_inexact and _is_from_sweep(state, seen):
+        return False
+    is_plain = check.sort == "number" and not check.is_distinctive(candidate.expected)
+    is_unconfirmed = is_plain and not (
+        search.twins and search.follows_text(check, candidate.mistakes)
+    )
+    if not (
+        check.shows_a_table or is_unconfirmed or candidate.origin is Origin.UNDECIDED
+    ) or lineage.is_unknown(seen):
+        return True
+    behind = state.recognised_behind(lineage.nodes_of(seen))
+    has_table = any(each.sort == "table" for each in behind)
+    if check.shows_a_table:
+        others = [
+            places[0] for _, places in search.main.seen(Grid) if places[0].value is not seen.value
+        ]
+        return has_table or not (lineage.derives(seen, *others) or lineage.trains)
+    if is_plain:
+        if (
+            any(each.source for each in candidate.mistakes)
+            and not search.follows_text(check, candidate.mistakes)
+            and not math.isfinite(candidate.expected)
+        ):
+            return False  # one infinity would stand for every result
+        is_result = seen.site.role in ("bound", "shown", "printed", "returned") and not (
+            seen.site.in_loop and not seen.shown
+        )
+        return is_result and Fitter.of(state).has_inputs(check, candidate)
+    return has_table or check.sort != "number" or len(search.twins) < 2
+
+
+def _wrong(state: Explanation, check: Check, right: Candidate | None) -> Iterator[Match]:
+    search, main = state.search, state.search.main
+    inferred = main.keep((_wrong, check), lambda: [*check.infer(main)] if check.infer else [])
+    charged = {owner for _, owner in state.charged}
+    # A value that was charged as one mistake is no sign of another.
+    inferred = [
+        each for each in inferred if not (each.source and state.claimants(each.source) & charged)
+    ]
+    found = list(_named(state, check, [(each,) for each in (*check.mistakes, *inferred)]))
+    unexplained = (
+        [each.observation for each in attempts_in(state) if each.observation and not each.is_repeat]
+        if not any(each.support and not each.is_shared for each in found)
+        else []
+    )
+    if (
+        not right
+        and unexplained
+        and all(each.is_shared for each in found)
+        and (check.sort != "number" or any(isinstance(each.value, float) for each in unexplained))
+    ):
+        pairs = [
+            pair
+            for pair in combinations(check.mistakes, 2)
+            if not set(pair[0].swaps) & set(pair[1].swaps)
+        ]
+        checks = list(search.assignment.checks)
+        earlier = {
+            each: None
+            for other in checks[: checks.index(check)]
+            for each in other.mistakes
+            if each.diagnosis and state.inputs(check) & set(each.swaps)
+        }
+        more = _named(state, check, [*pairs, *((each,) for each in earlier)])
+        found += [
+            each
+            for each in more
+            if each.candidate
+            and not each.is_shared
+            and each.candidate.origin is Origin.COMPUTED
+            and check.is_distinctive(each.candidate.expected)
+        ]
+    yield from found
+    if state.followers(check) and not any(each.support and not each.is_shared for each in found):
+        work = search.work(check, state.versions(check)[-1]) or main.work
+        moving = [
+            each for each in unexplained if check.sort == "tokens" or not search.is_unchanged(each)
+        ]
+        for mistake in list(
+            check.as_own(
+                main,
+                work,
+                [
+                    each
+                    for each in moving
+                    if not (each.site.in_loop or _is_converted(state, check, each, right))
+                ],
+            )
+        )[:MAX_OWN]:
+            assert mistake.source
+            if support := _support(state, check, (mistake,), mistake.source):
+                place = min(
+                    main.copies_of(mistake.source),
+                    key=prominence,
+                )
+                yield Match(
+                    state,
+                    Candidate(place, (), Origin.COMPUTED, check.expected(work)),
+                    (mistake,),
+                    support=support,
+                )
+
+
+def _is_converted(
+    state: Explanation, check: Check, seen: Observation, right: Candidate | None
+) -> bool:
+    """A number that is worked out from the right one is a later result, and no rival to it."""
+    return (
+        bool(right) and check.sort == "number" and state.lineage.derives(seen, *state.seen(check))
+    )
+
+
+def _named(state: Explanation, check: Check, options: list[Mistakes]) -> Iterator[Match]:
+    for mistakes in options:
+        found = _best(state, check, mistakes)
+        if found and found.origin >= Origin.UNDECIDED:
+            claimants = state.claimants(found.observation)
+            # On this text, a mistake may give the right value.
+            is_constant = (
+                check.is_distinctive(found.expected)
+                and check.sort == "number"
+                and bool(claimants)
+                and state.search.is_unchanged(found.observation)
+            )
+            if not (check in claimants or is_constant or found.observation in state.seen(check)):
+                support = _support(state, check, mistakes, found.observation)
+                yield Match(state, found, mistakes, None, support, bool(claimants))
+
+
+def _support(
+    state: Explanation, check: Check, mistakes: Mistakes, source: Observation | None
+) -> int:
+    """How many later results only these mistakes explain."""
+    return sum(bool(_following(state, later, mistakes, source)) for later in state.followers(check))
+
+
+def _following(
+    state: Explanation, later: Check, mistakes: Mistakes, source: Observation | None
+) -> list[Observation]:
+    search, lineage = state.search, state.search.main.lineage
+    copies = search.main.copies_of(source) if source else []
+    # A later table may have a mistake of its own. A number would then fit by chance.
+    flaws: list[Mistakes] = [(), *((each,) for each in later.mistakes if later.sort == "table")]
+    for flaw in flaws if later.is_distinctive(search.expected(later)) else ():
+        without = (
+            {
+                each.identity
+                for earlier in state.versions(later)
+                for each, _ in search.matches(later, (*earlier, *flaw))
+            }
+            if mistakes
+            else set()
+        )
+        found = [
+            each
+            for earlier in state.versions(later)
+            for each, expected in search.matches(later, (*earlier, *mistakes, *flaw))
+            if later.is_distinctive(expected)
+            and search.is_original(later, each)
+            and not search.is_unchanged(each)
+            and each.identity not in without
+            and not ((mistakes or flaw) and state.claimants(each) - {later})
+            and (not copies or lineage.derives(each, *copies))
+        ]
+        if found:
+            return found
+    return []
+
+
+def _is_followed(state: Explanation, check: Check, right: Candidate, wrong: Match) -> bool:
+    """Whether some later result follows from the right value, and not from the wrong one."""
+    assert wrong.candidate
+    search, lineage = state.search, state.search.main.lineage
+    rights = state.seen(check)
+    wrongs = search.main.copies_of(wrong.candidate.observation)
+    for later in state.followers(check):
+        if later.shows_a_table:
+            found = [
+                each
+                for each in state.seen(later)
+                if check.sort == "table" and not lineage.derives(each, *wrongs)
+            ]
+        else:
+            either = {
+                each.identity
+                for earlier in state.versions(later)
+                for each, _ in search.matches(later, (*earlier, *wrong.mistakes))
+            }
+            found = [
+                each for each in _following(state, later, (), None) if each.identity not in either
+            ]
+            if (
+                found
+                and later.sort == "number"
+                and (best := _best(state, later, ()))
+                and best.origin is not Origin.COMPUTED
             ):
                 continue
-            # After a mistake, one result can have the value that another should have had.
-            shared = len(worlds) > 1 and self.ledger.is_claimed(sighting.observation, check)
-            if shared and self.ledger.is_out_of_reach(check, sighting.observation):
-                continue
-            if sighting.origin is Origin.COMPUTED and not shared:
-                return sighting
-            found.append(sighting)
-        return max(reversed(found), key=lambda each: each.origin, default=None)
+        if any(lineage.derives(each, *rights) for each in found):
+            return True
+    return False
 
-    def _is_another_result(self, check: Check, sighting: Sighting) -> bool:
-        """Two results can agree on this text, as infinities do. The twin tells which one it is."""
-        observation, twin = sighting.observation, self.search.twins[0]
-        there = twin.counterpart(observation)
-        return self.ledger.is_claimed(observation, check) and any(
-            each is there
-            for other in self.search.assignment.checks
-            if other is not check
-            for world in self.ledger.worlds(other)
-            for each, _ in self.search.matches(other, world, twin)
-        )
 
-    def _followed_instead(self, check: Check) -> Rival | None:
-        """Where both appear, a wrong version is graded only if later results follow it alone."""
-        ledger = self.ledger
-        settled = min(CLEAR_SUPPORT, len(ledger.followers(check)))
-        if ledger.is_followed(check) or ledger.support(check, (), None) >= settled:
-            return None
-        followed = [rival for rival in ledger.rivals(check, right_is_present=True) if rival.support]
-        rival = max(followed, key=lambda each: each.rank, default=None)
-        if not rival:
-            return None
-        clear = rival.support >= CLEAR_SUPPORT
-        # Against a whole chain of results, one number that fits the right value does so by chance.
-        by_chance = int(clear and ledger.is_followed(check, rival.mistakes))
-        return rival if ledger.support(check, (), rival.mistakes, not clear) <= by_chance else None
-
-    def _near(self, check: Check) -> Sighting | None:
-        for world in self.ledger.worlds(check):
-            for sighting in self.search.sight_near(check, world):
-                if sighting.origin is not Origin.TYPED and not self.ledger.is_claimed(
-                    sighting.observation, check
-                ):
-                    if sighting.origin is Origin.COMPUTED:
-                        return sighting
-                    self.search.wants_full_twin = True
+def _implied(state: Explanation, check: Check, wrong: Match | None) -> Match | None:
+    """A value that was never held anywhere is shown by what was computed from it."""
+    failed = [each for each in attempts_in(state) if each.step.error and each.statement]
+    if any(
+        (fit := Fitter.of(state).fit(check, each)) and not fit.distance and not fit.gap
+        for each in failed
+    ):
         return None
-
-    def _implied(self, check: Check, rival: Rival | None) -> Finding | None:
-        """A value that was never held anywhere is shown by what was computed from it."""
-        if rival and not self.ledger.support(check, (), rival.mistakes):
-            return None
-        for later in self.ledger.followers(check):
-            sighting = self._right(later)
-            if sighting and sighting.origin is Origin.COMPUTED:
-                place = sighting.observation.site
-                return self._finding(check, "pass", None, ()).model_copy(
-                    update={"cell": place.cell, "line": place.line}
-                )
-        for mistake in check.mistakes:
-            if not rival and self.ledger.support(check, (mistake,), ()):
-                self.ledger.charge(check, (mistake,))
-                return self._finding(check, "fail", None, (), diagnosis=mistake.diagnosis)
-        return None
-
-    def _typed(self, check: Check) -> Observation | None:
-        search = self.search
-        found = search.matches(check, ())[:60]
-        typed = [
-            each for each, value in found if search.origin(check, (), each, value) is Origin.TYPED
-        ]
-        # The rounding of a computed value can be unchanged by chance.
-        sources = check.find_near(search.expected(check, ()), self.main) if typed else []
-        if all(check.is_echo(each, self.main) for each in typed) and not any(
-            map(search.is_unchanged, sources)
+    for later in state.followers(check):
+        if (
+            (found := _following(state, later, (), None))
+            and (best := _best(state, later, ()))
+            and best.origin is Origin.COMPUTED
         ):
-            typed = [
-                each for each in typed if each.site.literal or check.is_written_out(each, self.main)
-            ]
-        typed = typed or [
-            each
-            for each in check.find_reworked(search.expected(check, ()), self.main)
-            if each.site.literal and not self.ledger.is_claimed(each, check)
-        ]
-        if not any(check.may_be_accused(each, self.main) for each in typed):
-            return None
-        computed_too = {
-            each.site.id
-            for other in search.assignment.checks
-            if other is not check
-            and other.is_telling(expected := search.expected(other, ()))
-            and (sighting := search.sight(other, ()))
-            and sighting.origin is Origin.COMPUTED
-            for each in other.find(expected, self.main)
-            if each.site.literal
-        }
-        return typed_result(check, typed, computed_too, self.main)
-
-    def _earned(self, check: Check, sighting: Sighting) -> Finding:
-        undecided = sighting.origin is Origin.UNDECIDED
-        self.search.wants_full_twin |= undecided
-        if any(each is sighting.observation for each, _ in self.search.matches(check, ())):
-            sighting = replace(sighting, world=())  # right on this text, whatever the twin shows
-        finding = self._finding(
-            check,
-            "carried" if sighting.world else "pass",
-            sighting.observation,
-            sighting.world,
-            sighting.expected,
-        )
-        follows = tuple(
-            dict.fromkeys(self.ledger.charged[mistake].id for mistake in sighting.world)
-        )
-        return finding.model_copy(update={"undecided": undecided, "follows": follows})
-
-    def _charged(self, check: Check, rival: Rival) -> Finding:
-        world = tuple(mistake for mistake in rival.sighting.world if mistake not in rival.mistakes)
-        diagnosis = next(filter(None, (mistake.diagnosis for mistake in rival.mistakes)), None)
-        self.ledger.charge(check, rival.mistakes)
-        return self._finding(check, "fail", rival.sighting.observation, world, diagnosis=diagnosis)
-
-    def _finding(
-        self,
-        check: Check,
-        status: Status,
-        observation: Observation | None,
-        world: World,
-        matched: object = None,
-        diagnosis: str | None = None,
-    ) -> Finding:
-        expected = self.search.expected(check, world) if matched is None else matched
-        described = {
-            "right": check.describe(expected),
-            "checkpoint": check.describe(self.search.expected(check, ())),
-        }
-        facts = {name: text for name, text in described.items() if text} | check.facts(
-            observation, expected, self.main
-        )
-        finding = Finding(
-            check=check.id, part=check.part, status=status, diagnosis=diagnosis, facts=facts
-        )
-        if observation is None:
-            return finding
-        site = observation.site
-        in_notebook = 0 < site.cell <= len(self.main.cells)
-        figure = check.figure(observation, expected, self.main)
-        return finding.model_copy(
-            update={
-                "cell": site.cell if in_notebook else None,
-                "line": site.line,
-                "name": observation.name,
-                "figure": figure,
-            }
-        )
+            lineage = state.search.main.lineage
+            if (
+                wrong
+                and wrong.candidate
+                and not wrong.is_shared
+                and lineage.derives(found[0], wrong.candidate.observation)
+            ):
+                return None
+            return Match(state, None, place=best.observation)
+    for mistake in check.mistakes if not wrong else ():
+        for later in state.followers(check):
+            if found := _following(state, later, (mistake,), None):
+                return Match(state, None, (mistake,), found[0])
+    return None

@@ -2,21 +2,19 @@
 
 import base64
 import math
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, TypeAdapter, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from grader.records.base import Record
-from grader.records.trace import Trace
+from grader.records.trace import Raised
 
-MAX_RECORDS = 200_000
-MAX_EXCERPTS = 200
+LONG_TEXT = 10_000
 Small = Annotated[int, Field(ge=0, lt=2**31)]
 Short = Annotated[str, Field(max_length=200)]
 Labels = Annotated[tuple[Short | int, ...], Field(max_length=2000)]
@@ -25,13 +23,28 @@ Labels = Annotated[tuple[Short | int, ...], Field(max_length=2000)]
 class Site(Record):
     kind: Literal["site"]
     id: Short
+    unit: Short
+    node: int  # its number in the unit's syntax tree
     cell: Small
     line: Small
-    role: Literal["bound", "returned", "shown", "printed", "passed", "drawn", "inner"]
+    role: Literal[
+        "bound", "returned", "shown", "printed", "passed", "drawn", "inner", "mended", "supplied"
+    ]
     name: Short
-    literal: bool  # the expression is made of literals alone
     in_loop: bool
     in_function: bool
+
+
+class Source(Record):
+    """A unit of code as it ran: a cell, a module, or what a magic was given."""
+
+    kind: Literal["source"]
+    unit: Short
+    cell: Small
+    within: Short  # the step that ran it, unless it is a cell
+    is_module: bool
+    code: str
+    lines: tuple[Small, ...]  # of each numbered node
 
 
 class String(Record):
@@ -92,118 +105,72 @@ class Grid(Record):
         return self
 
 
-class _Excerpt(Record):
-    kind: Literal["excerpt"]
+class Outline(Record):
+    """Some data of which only the type and the size could be read."""
+
+    kind: Literal["outline"]
     id: int
-    start: Small
-    stop: Small
+    type: Short
+    shape: Annotated[tuple[int, ...], Field(max_length=8)]
 
 
-class _Seen(Record):
-    kind: Literal["seen"]
-    site: Short
-    turn: Small
-    path: Short
-    number: float | None = None
-    value: int | None = None
+Value = float | String | Symbols | Coding | Sequence | Grid | Outline
 
 
-class _Progress(Record):
-    kind: Literal["at"]
-    cell: Small
-    line: Small
+@dataclass(eq=False)
+class Step:
+    """A top-level statement that started. With no unit, a cell that did not parse."""
 
+    cell: int
+    line: int
+    unit: str = ""
+    node: int = -1
+    error: Raised | None = None
 
-class _Literals(Record):
-    kind: Literal["literals"]
-    numbers: tuple[float, ...]
-    targets: tuple[float | str, ...]
-
-
-Value = float | String | Symbols | Coding | Sequence | Grid
-_Line = (
-    Site | String | Symbols | Coding | Sequence | Grid | _Excerpt | _Seen | _Progress | _Literals
-)
+    @property
+    def id(self) -> str:
+        return f"{self.unit or self.cell}:{self.node}"
 
 
 @dataclass(frozen=True, eq=False)
 class Observation:
     site: Site
-    turn: int  # which occurrence at the site
+    step: Step  # what was running, wherever the site is
+    turn: int  # which occurrence at the site in that step
     path: str  # where in the site's value, as in `.counts` or `['loss']`
     value: Value
-    cell: int  # the cell and top-level line that were running, wherever the site is
-    line: int
+    from_output: bool = False  # it was read from printed text
 
     @property
-    def key(self) -> tuple[str, int, str]:
-        return self.site.id, self.turn, self.path
+    def place(self) -> tuple[str, str, str, type]:
+        """The same on every text, and for every turn."""
+        return self.site.id, self.step.id, self.path, type(self.value)
 
     @property
     def name(self) -> str:
-        return (
-            self.site.name + self.path
-            if self.site.name and self.path not in ("output", "picture")
-            else self.site.name
-        )
+        return self.site.name and self.site.name + self.path
 
     @property
     def shown(self) -> bool:
         return self.site.role in ("shown", "printed")
 
+    @property
+    def is_data(self) -> bool:
+        """Whether this is long enough to be the text, or its ids."""
+        if isinstance(self.value, String):
+            return self.value.kind == "string" and len(self.value.content) >= LONG_TEXT
+        return isinstance(self.value, Sequence) and self.value.length >= LONG_TEXT
+
+    @property
+    def identity(self) -> Hashable:
+        """The same for equal values."""
+        return repr(self.value) if isinstance(self.value, float) else self.value.id
+
 
 @dataclass(frozen=True)
 class Evidence:
     observations: tuple[Observation, ...]
-    literals: frozenset[float]  # every number that is written in the code
-    targets: frozenset[float | str]  # the literals, and their names, that results are compared with
-
-
-@cache
-def _line_reader() -> TypeAdapter[_Line]:
-    return TypeAdapter(Annotated[_Line, Field(discriminator="kind")])
-
-
-def _records(stream: bytes) -> Iterator[_Line]:
-    reader = _line_reader()
-    for line in stream.split(b"\n", MAX_RECORDS)[:-1]:
-        with suppress(ValidationError):
-            yield reader.validate_json(line)
-
-
-def read_evidence(trace: Trace, text: str) -> Evidence:
-    """Parse a run's streams. What is not a valid record is dropped."""
-    observations = []
-    literals: set[float] = set()
-    targets: set[float | str] = set()
-    for first_cell, stream in trace.streams:
-        sites: dict[str, Site] = {}
-        values: dict[int | None, Value] = {}
-        cell = line = excerpts = 0
-        for record in _records(stream):
-            match record:
-                case _Seen():
-                    value = record.number if record.number is not None else values.get(record.value)
-                    if value is not None and record.site in sites and cell >= first_cell:
-                        observations.append(
-                            Observation(
-                                sites[record.site], record.turn, record.path, value, cell, line
-                            )
-                        )
-                case Site():
-                    sites[record.id] = record
-                case _Progress():
-                    cell, line = record.cell, record.line
-                case _Literals():
-                    literals.update(record.numbers)
-                    targets.update(record.targets)
-                case _Excerpt():
-                    # A few bytes each on the wire, but up to the whole text here.
-                    excerpts += 1 + (record.stop - record.start > len(text) // 20) * 9
-                    if excerpts <= MAX_EXCERPTS:
-                        values[record.id] = String(
-                            kind="string", id=record.id, content=text[record.start : record.stop]
-                        )
-                case _:
-                    values[record.id] = record
-    return Evidence(tuple(observations), frozenset(literals), frozenset(targets))
+    steps: tuple[Step, ...]
+    sources: tuple[Source, ...]
+    is_complete: bool = True
+    unparsed: Mapping[int, str] = field(default_factory=dict)  # the cells that did not parse

@@ -1,21 +1,16 @@
 """What the judge concludes. It holds no points and no wording, which the rubric adds later."""
 
-from typing import Literal
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from pydantic import Field
 
 from grader.records.base import Record
+from grader.records.figure import Figure
 from grader.records.trace import Incident
 
 Status = Literal["pass", "carried", "fail", "missing"]
 HARD_CODED = "hard_coded"
-
-
-class Figure(Record):
-    labels: tuple[str, ...]
-    rows: int
-    shades: str  # PNG, in base64
-    differences: str | None
 
 
 class Finding(Record):
@@ -28,6 +23,10 @@ class Finding(Record):
     name: str = ""
     follows: tuple[str, ...] = ()  # the checks whose mistakes it is carried from
     undecided: bool = False  # the twin could not show that it was computed
+    gap: float | None = None  # of a number: yours / checkpoint - 1
+    doubt: str | None = None  # why a person should look: a message's key, less `doubt_`
+    fix_at: tuple[int, int] | None = None  # the cell and line of the statement to change
+    failed_at: tuple[int, int] | None = None  # the top-level statement whose failure cost it
     facts: dict[str, str] = Field(default_factory=dict)
     figure: Figure | None = None
 
@@ -36,9 +35,30 @@ class Finding(Record):
         return self.status in ("pass", "carried")
 
 
+class Failure(Record):
+    """A top-level statement that did not finish, and what lineage says about it."""
+
+    incident: Incident
+    root: tuple[int, int] | None = None  # the earlier failure that it only follows from
+    after_mistake: bool = False  # it would not fail, were an earlier value right
+    hint: str | None = None  # a message's key, less `hint_`
+    facts: dict[str, str] = Field(default_factory=dict)
+
+
 class Judgement(Record):
     findings: tuple[Finding, ...]
-    incidents: tuple[Incident, ...]
+    failures: tuple[Failure, ...]
+    outputs: dict[int, str] = Field(default_factory=dict)  # what each cell printed, cut short
+    is_complete: bool = True  # no evidence was lost
+
+
+@dataclass(frozen=True)
+class Request:
+    """A further run that the judge needs."""
+
+    purpose: Literal["twin", "full_twin", "repair"]
+    text: str
+    probe: dict[str, Any]
 
 
 def source_line(cells: tuple[str, ...], cell: int, line: int) -> str:

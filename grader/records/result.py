@@ -6,7 +6,8 @@ from typing import Any, Literal
 from pydantic import Field, computed_field, model_validator
 
 from grader.records.base import Record
-from grader.records.findings import Figure, Status
+from grader.records.figure import Figure
+from grader.records.findings import Status
 
 ProblemKind = Literal["error", "timeout", "memory", "crash", "unreadable", "grader"]
 

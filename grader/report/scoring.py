@@ -1,32 +1,37 @@
 """Gives findings their points and their words, both from the rubric."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from grader import __version__
 from grader.corpus import Corpus
-from grader.files import one_line, printable
-from grader.intake.entries import megabytes
+from grader.files import one_line
 from grader.intake.hand_ins import HandIn
 from grader.intake.notebook import Notebook
 from grader.intake.submission import Submission
-from grader.records.findings import Finding, Judgement, source_line
+from grader.records.findings import Finding, Judgement
 from grader.records.result import (
     CheckResult,
     Comparison,
     Feedback,
+    Place,
     Problem,
     ProblemKind,
     Result,
     Student,
 )
-from grader.records.trace import Frame, Incident
+from grader.records.trace import Incident
+from grader.report.exhibits import with_notebook
+from grader.report.problems import (
+    describe_problems,
+    failure_at,
+    quoted_line,
+    start_of,
+    what_happened,
+)
+from grader.report.review import reasons_to_review
 from grader.rubric.schema import Rubric
 from grader.rubric.wording import fill
-
-MAX_PROBLEMS = 50
-LONGEST_LINE = 160
 
 
 def blank_result(hand_in: HandIn, rubric: Rubric, corpus: Corpus) -> Result:
@@ -67,16 +72,19 @@ def scored(blank: Result, submission: Submission, judgement: Judgement, rubric: 
     if blank.stand_in:
         notes.append(fill(say["stand_in"], facts={}))
     checks = score_checks(judgement, submission.notebook, rubric)
-    return blank.model_copy(
+    result = blank.model_copy(
         update={
             "score": total(checks),
             "checks": checks,
-            "problems": describe_problems(judgement, submission.notebook, rubric),
+            "problems": describe_problems(judgement, checks, submission.notebook, rubric),
+            "review": reasons_to_review(judgement, checks, submission.notebook, rubric),
             "file": submission.file,
             "other_notebooks": choice.others if choice else (),
             "notes": tuple(map(one_line, notes)),
         }
     )
+    outputs = [judgement.outputs.get(at, "") for at, _ in enumerate(submission.notebook.cells, 1)]
+    return with_notebook(result, submission.notebook, outputs, rubric)
 
 
 def score_checks(
@@ -85,7 +93,7 @@ def score_checks(
     findings = judgement.findings
     return tuple(
         _check(id_, [each for each in findings if each.check == id_], judgement, notebook, rubric)
-        for id_ in rubric.checks
+        for id_ in rubric.computed_checks
     )
 
 
@@ -102,6 +110,8 @@ def _check(
         for part in parts
     ]
     worst = min(parts, key=lambda part: ("fail", "missing", "carried", "pass").index(part.status))
+    fix_at = None if worst.earned else worst.fix_at or _obstacle_at(worst, judgement, rubric)
+    shown_at = fix_at or (worst.cell, worst.line)
     return CheckResult(
         id=id_,
         task=criterion.task,
@@ -114,8 +124,9 @@ def _check(
         cell=worst.cell,
         line=worst.line,
         variable=one_line(worst.name) or None,
-        code=_quoted_line(notebook, worst.cell, worst.line) or None,
+        code=quoted_line(notebook, *shown_at) or None,
         follows=worst.follows,
+        fix_at=Place(cell=fix_at[0], line=fix_at[1]) if fix_at else None,
         undecided=any(part.undecided for part in parts),
         note=_carried_note(worst, judgement, rubric) if worst.status == "carried" else None,
         feedback=None if worst.earned else _feedback(worst, judgement, rubric),
@@ -124,6 +135,7 @@ def _check(
                 label=part.part.capitalize() or criterion.title,
                 yours=part.facts.get("yours"),
                 checkpoint=part.facts["checkpoint"],
+                gap=part.gap,
             )
             for part in parts
             if "checkpoint" in part.facts
@@ -149,112 +161,54 @@ def _feedback(finding: Finding, judgement: Judgement, rubric: Rubric) -> Feedbac
         **finding.facts,
         "title": criterion.title + (f" ({finding.part})" if finding.part else ""),
     }
+    fix_at = finding.fix_at or _obstacle_at(finding, judgement, rubric)
     place = [f"Task {criterion.task}"] if criterion.task else []
-    place += [f"code cell {finding.cell}", f"line {finding.line}"] if finding.cell else []
-    place += [one_line(finding.name)] if finding.name else []
-    where = ", ".join(place)
-    next_step = fill(criterion.next_step, facts=facts)
-    if finding.status == "missing":
-        cause = fill(say["missing_cause"], facts=facts)
-        if incident := _likely_obstacle(finding, judgement, rubric):
-            key = "missing_after_limit" if incident.breach else "missing_after_problem"
-            cause = fill(say[key], facts={**facts, "cell": incident.cell})
-        observed = fill(say["missing_number"], say["missing"], facts=facts)
-        return Feedback(
-            title=fill(say["missing_title"], facts=facts),
-            where=where,
-            observed=observed,
-            cause=cause,
-            next_step=next_step,
-        )
+    place += [f"code cell {fix_at[0]}", f"line {fix_at[1]}"] if fix_at else []
+    place += (
+        [one_line(finding.name)] if finding.name and fix_at == (finding.cell, finding.line) else []
+    )
     advice = dict(rubric.diagnoses.get(finding.diagnosis or "", {}))
+    titles = [advice.get("title"), say["wrong_title"]]
+    remark = say.get(f"remark_{facts.get('remark')}")
+    observed = [
+        advice.get("observed"),
+        remark,
+        say["wrong_table"],
+        say["wrong_number"],
+        say["wrong_value"],
+    ]
+    causes = [advice.get("cause"), say.get(f"hint_{facts.get('hint')}"), say["wrong_cause"]]
+    if failure := failure_at(finding.failed_at, judgement):
+        facts |= {**failure.facts, "error": what_happened(failure.incident, rubric)}
+        titles, observed = [say["failed_title"]], [say["failed"]]
+        causes = [say.get(f"hint_{failure.hint}"), say["failed_cause"]]
+    elif finding.status == "missing":
+        titles, observed = [say["missing_title"]], [say["missing_number"], say["missing"]]
+        causes = [say["missing_cause"] if judgement.is_complete else say["missing_evidence"]]
+        if incident := _obstacle(finding, judgement, rubric):
+            causes = [say["missing_after_limit" if incident.breach else "missing_after_problem"]]
+            facts["cell"] = str(incident.cell)
     return Feedback(
-        title=fill(advice.get("title"), say["wrong_title"], facts=facts),
-        where=where,
-        observed=fill(
-            advice.get("observed"),
-            say["wrong_table"],
-            say["wrong_number"],
-            say["wrong_value"],
-            facts=facts,
-        ),
-        cause=fill(advice.get("cause"), say["wrong_cause"], facts=facts),
-        next_step=fill(advice.get("next_step"), next_step, facts=facts),
+        title=fill(*titles, facts=facts),
+        where=", ".join(place),
+        observed=fill(*observed, facts=facts),
+        cause=fill(*causes, facts=facts),
+        next_step=fill(advice.get("next_step"), criterion.next_step, facts=facts),
     )
 
 
-def _likely_obstacle(finding: Finding, judgement: Judgement, rubric: Rubric) -> Incident | None:
-    """The first unfinished cell after the last result found before this one, or else the first."""
+def _obstacle(finding: Finding, judgement: Judgement, rubric: Rubric) -> Incident | None:
+    """Code that never ran has no lineage. This is such code, after the last result before this."""
     order = list(rubric.checks)
-    cells = {each.check: each.cell for each in judgement.findings}
+    cells = {each.check: each.cell for each in judgement.findings if each.earned}
     reached = next(filter(None, map(cells.get, reversed(order[: order.index(finding.check)]))), 0)
-    incidents = [each for each in judgement.incidents if each.breach != "training"]
-    return next((each for each in incidents if each.cell >= reached), next(iter(incidents), None))
+    incidents = [each.incident for each in judgement.failures]
+    unrun = [each for each in incidents if each.line is None or each.breach]
+    if rubric.checks[finding.check].extra_credit:
+        return next((each for each in unrun if each.cell >= reached), None)
+    return next((each for each in unrun if each.cell >= reached), next(iter(unrun), None))
 
 
-def describe_problems(
-    judgement: Judgement, notebook: Notebook, rubric: Rubric
-) -> tuple[Problem, ...]:
-    return tuple(
-        _problem(incident, notebook, rubric) for incident in judgement.incidents[:MAX_PROBLEMS]
-    )
-
-
-def _problem(incident: Incident, notebook: Notebook, rubric: Rubric) -> Problem:
-    limits, say, raised = rubric.limits, rubric.messages, incident.raised
-    kind: ProblemKind = "error"
-    if incident.breach:
-        by_breach: dict[str, tuple[ProblemKind, str, str]] = {
-            "cell_timeout": ("timeout", f"{limits.cell_timeout:g} seconds", "time_next"),
-            "timeout": ("timeout", f"{limits.timeout:g} seconds", "time_next"),
-            "training": ("timeout", f"{limits.training or 0:g} s", "training_next"),
-            "memory": ("memory", megabytes(limits.memory), "memory_next"),
-            "disk": ("crash", megabytes(limits.disk), "crash_next"),
-            "processes": ("crash", str(limits.processes), "crash_next"),
-            "crash": ("crash", "", "crash_next"),
-            "kernels": ("crash", "", "kernels_next"),
-        }
-        kind, limit, remedy = by_breach[incident.breach]
-        message = fill(say[incident.breach], facts={"limit": limit})
-    else:
-        assert raised
-        message = one_line(f"{raised.type}: {raised.message}".removesuffix(": "))
-        remedy = _remedy(raised.type, raised.message, incident.cell, notebook)
-    frames = raised.frames if raised else ()
-    frames = frames or (
-        Frame(file=f"<cell {incident.cell}>", line=incident.line or 1, function="<module>"),
-    )
-    here = [frame.line for frame in frames if frame.file == f"<cell {incident.cell}>"]
-    return Problem(
-        kind=kind,
-        cell=incident.cell,
-        line=here[0] if here else incident.line,
-        message=message,
-        title=fill(say["problem_title"], facts={"cell": incident.cell}),
-        next_step=fill(say[remedy], facts={}),
-        traceback=tuple(_frame(frame, notebook) for frame in frames),
-    )
-
-
-def _remedy(error: str, message: str, cell: int, notebook: Notebook) -> str:
-    if error == "NameError" and (name := re.search(r"'(\w+)'", message)):
-        definition = re.compile(
-            rf"\b{name[1]}\b[\w, ]{{0,80}}=(?!=)|\b(def|class|import|as) {name[1]}\b"
-        )
-        if notebook.saved_out_of_order or any(map(definition.search, notebook.cells[cell:])):
-            return "out_of_order_next"
-    return {"StdinNotImplementedError": "input_next", "ModuleNotFoundError": "import_next"}.get(
-        error, "error_next"
-    )
-
-
-def _frame(frame: Frame, notebook: Notebook) -> str:
-    inside = "" if frame.function == "<module>" else f", in {frame.function}"
-    if cell := re.fullmatch(r"<cell (\d{1,6})>", frame.file):
-        code = _quoted_line(notebook, int(cell[1]), frame.line)
-        return one_line(f"cell {cell[1]}, line {frame.line}{inside}: {code}")
-    return one_line(f"{frame.file}, line {frame.line}{inside}")
-
-
-def _quoted_line(notebook: Notebook, cell: int | None, line: int | None) -> str:
-    return printable(source_line(notebook.cells, cell or 0, line or 0).strip()[:LONGEST_LINE])
+def _obstacle_at(finding: Finding, judgement: Judgement, rubric: Rubric) -> tuple[int, int] | None:
+    incident = _obstacle(finding, judgement, rubric) if finding.status == "missing" else None
+    return start_of(incident) if incident else None

@@ -1,15 +1,16 @@
 """The checks that both assignments have, on whichever tokens they use."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 
-from grader.checks import Mistake, Number, Table
+from grader.checks import Mistake, Number, Table, View, Work
 from grader.checks.alignment import Array
 
 from . import mistakes
+from .model import Index
 from .steps import Bigrams
 
 
@@ -28,7 +29,6 @@ def _from_surprise(table: Array) -> Array:
 def counts_check(
     bigrams: Bigrams,
     own_mistakes: Sequence[Mistake] = (),
-    siblings: Sequence[tuple[Hashable, ...]] = (),
 ) -> Table:
     return Table(
         "counts",
@@ -38,7 +38,7 @@ def counts_check(
         whole=True,
         kept_as=[_less_one, _less_smallest],  # counting into a table that is already smoothed
         wrap=torch.from_numpy,
-        siblings=siblings,
+        axes=("current", "next"),
         mistakes=[*mistakes.COUNTING, *own_mistakes],
         infer=mistakes.dropped_pairs(bigrams),
         # The loss is averaged over the same pairs that were counted.
@@ -49,7 +49,6 @@ def counts_check(
 def probabilities_check(
     bigrams: Bigrams,
     own_mistakes: Sequence[Mistake] = (),
-    siblings: Sequence[tuple[Hashable, ...]] = (),
 ) -> Table:
     return Table(
         "probabilities",
@@ -58,15 +57,27 @@ def probabilities_check(
         labels=bigrams.vocabulary,
         kept_as=[np.exp, np.exp2, _from_surprise],
         wrap=torch.from_numpy,
-        siblings=siblings,
+        axes=("current", "next"),
         mistakes=[*mistakes.NORMALIZING, *own_mistakes],
         infer=mistakes.other_constants(bigrams),
     )
 
 
-def unsmoothed_table(bigrams: Bigrams, part: str) -> Table:
-    return replace(probabilities_check(bigrams), step=bigrams.unsmoothed, args=(part,))
+def unsmoothed_table(bigrams: Bigrams, part: str, charged_to: str = "") -> Table:
+    smoothed = probabilities_check(bigrams)
+    return replace(
+        smoothed,
+        id=f"unsmoothed_{part}",
+        step=bigrams.unsmoothed,
+        args=(part,),
+        charged_to=charged_to,
+    )
 
 
-def loss_check(bigrams: Bigrams) -> Number:
-    return Number("loss", bigrams.loss, ("all", "all"), mistakes=mistakes.SCORING)
+def loss_check(bigrams: Bigrams, start: Callable[[Work, int], Index]) -> Number:
+    """`start` gives the transitions of the first so many characters, or names."""
+
+    def infer(view: View) -> list[Mistake]:
+        return [*mistakes.guarded_logarithms(view), *mistakes.partly_scored(view, bigrams, start)]
+
+    return Number("loss", bigrams.loss, ("all", "all"), mistakes=mistakes.SCORING, infer=infer)

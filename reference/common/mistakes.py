@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from grader.records.evidence import Grid, Observation
 
 from . import model
 from .model import Index, tally
-from .steps import Bigrams, mean_log
+from .steps import Bigrams, log_loss, mean_log
 
 
 def _transposed(table: Tensor) -> Tensor:
@@ -166,6 +167,36 @@ PERPLEXITY = [
     Mistake("wrong_units", {model.perplexity: lambda loss: _power(10, loss)}),
     Mistake("wrong_units", {model.perplexity: lambda loss: _power(math.e, -loss)}),
 ]
+
+
+def guarded_logarithms(view: View) -> Iterator[Mistake]:
+    """Any small constant in the code may have been added to each probability, or be its floor."""
+    for small in sorted(each for each in view.lineage.numbers_for() if 0 < each <= 0.01)[:4]:
+        for guard in (torch.add, torch.clamp_min):
+            swaps = {model.logarithm: partial(lambda how, by, p: how(p, by).log(), guard, small)}
+            yield Mistake.inferred(None, swaps, remark="guarded", constant=f"{small:g}")
+
+
+def partly_scored(
+    view: View, bigrams: Bigrams, start: Callable[[Work, int], Index]
+) -> Iterator[Mistake]:
+    """Any whole number in the code may be where the scoring stops."""
+
+    def scoring(count: int) -> Swaps:
+        def loss(work: Work, *_: str) -> float:
+            table = work.use(model.orient)(work(bigrams.probabilities, "all"))
+            index = work(start, count)
+            return log_loss(work, table, tally(index, *table.shape), lambda: index)
+
+        return {(bigrams.loss, "all", "all"): loss}
+
+    written = sorted(
+        each for each in view.lineage.numbers_for() if isinstance(each, int) and each > 2
+    )
+    for count in sorted({each + more for each in written[-12:] for more in (0, 1)}):
+        pairs = len(view.work(start, count)[0])
+        if pairs < view.work(bigrams.pairs, "all").sum() - 2:
+            yield Mistake.inferred(None, scoring(count), remark="partly_scored", count=f"{pairs:,}")
 
 
 def other_constants(bigrams: Bigrams) -> Callable[[View], Iterator[Mistake]]:

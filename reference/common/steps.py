@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from grader.checks import Work, given_text
+from grader.checks import Chain, Work, given_text, sample
 
 from . import model
 from .model import Index
@@ -83,6 +83,13 @@ class Bigrams:
     def drawable(self, work: Work) -> list[Tensor]:
         """The tables that a heatmap may show."""
         return [work(step, "all") for step in (self.counts, self.probabilities, self.unsmoothed)]
+
+    def chain(self, work: Work) -> Chain:
+        table, pairs = work(self.probabilities, "all"), work(self.pairs, "all")
+        return Chain.of(work(self.vocabulary), table.numpy(), pairs.numpy())
+
+    def sampler(self, work: Work) -> tuple[sample.Method, Chain]:
+        return work.use(sample.method)(), work(self.chain)
 
     def score(self, work: Work, table: Tensor, part: str) -> float:
         table = work.use(model.orient)(table)

@@ -8,28 +8,37 @@ from itertools import pairwise
 import numpy as np
 from torch import Tensor
 
-from grader.checks import Assignment, Codec, Mistake, Picture, View, Vocabulary, Work
-from grader.records.evidence import String
+from grader.checks import (
+    Assignment,
+    Chain,
+    Codec,
+    Mistake,
+    Picture,
+    Sample,
+    Text,
+    View,
+    Vocabulary,
+    Work,
+    given_text,
+    sample,
+)
 
-from ..common import forms, sampling, twins
+from ..common import forms, twins
 from ..common.checks import counts_check, loss_check, probabilities_check, unsmoothed_table
-from ..common.sampling import Chain, Method, Sample
-from .solution import BIGRAMS, boundaries, names, vocabulary
+from .solution import BIGRAMS, boundaries, first_names, names, vocabulary
 
 FEWEST_NAMES = 2  # of three, one may be empty or happen to be a word of the code
-# Boundary tokens, escaped line ends, and what libraries print, such as `tensor(` or `dtype=int`.
-NOT_NAMES = re.compile(
-    r"<[^<>\n]{1,80}>|\[[A-Z]{1,8}\]|\\n|[\w.]+\(|\w+=[\w.]*|\de[+-]|\b(nan|inf)\b"
-)
+# What stands around a name in output: boundary tokens, escaped line ends, a `repr`'s own words.
+MARKUP = re.compile(r"<[^<>\n]{1,80}>|\[[A-Z]{1,8}\]|\\n|[\w.]+\(|\w+=[\w.]*|\de[+-]")
 
 
 @dataclass(frozen=True, eq=False)
 class NameSample(Sample):
-    def method_of(self, string: String, model: Chain, view: View) -> Method | None:
+    def method_of(
+        self, content: str, model: Chain, draws: bool, view: View
+    ) -> sample.Method | None:
         index = {label: at for at, label in enumerate(model.labels)}
-        drawn = view.keep(
-            (id(string), model.labels), lambda: _words(string.content[:3000], index, view)
-        )
+        drawn = _words(content[:3000], set(index))
         if len(drawn) < FEWEST_NAMES or _is_excerpt(drawn, view.work):
             return None
         ends = [label for label in model.labels if len(label) > 1]
@@ -40,13 +49,14 @@ class NameSample(Sample):
                 for pair in pairwise([0, *(index[each] for each in word), len(ends) - 1])
             ]
         )
-        made = sampling.best_method(model, pairs[:, 0], pairs[:, 1], view.tolerances.sample)
+        made = sample.best_method(model, pairs[:, 0], pairs[:, 1], view.tolerances.sample)
         if len(set(drawn)) == 1 and (model.rows[pairs[:, 0]].argmax(axis=1) == pairs[:, 1]).all():
             return "greedy"
-        lists_pairs = max(map(len, drawn)) <= 2 and (
-            len(drawn) >= 5 or re.search(r"\d\.\d", string.content)
-        )
-        return None if made != "greedy" and (lists_pairs or len(set(drawn)) == 1) else made
+        # A few names say too little to tell a draw from a listing of pairs.
+        return made if made == "greedy" or (draws and len(set(drawn)) > 1) else None
+
+    def is_too_short(self, content: str) -> bool:
+        return len(sample.WORD.findall(content)) < FEWEST_NAMES
 
 
 def _is_excerpt(words: list[str], work: Work) -> bool:
@@ -60,12 +70,10 @@ def _known_names(work: Work) -> frozenset[str]:
     return frozenset(work(names))
 
 
-def _words(content: str, index: dict[str, int], view: View) -> list[str]:
-    """The words that the notebook made up, as opposed to those that are written in it."""
-    written = view.keep(_words, lambda: set(re.findall(r"[^\W\d_]{3,}", view.source.lower())))
-    words = re.findall(r"[^\W\d_]+", NOT_NAMES.sub(" ", content))
-    words = [word if set(word) <= index.keys() else word.lower() for word in words]
-    return [word for word in words if word.lower() not in written and set(word) <= index.keys()]
+def _words(content: str, letters: set[str]) -> list[str]:
+    words = sample.WORD.findall(MARKUP.sub(" ", content))
+    words = [word if set(word) <= letters else word.lower() for word in words]
+    return [word for word in words if set(word) <= letters]
 
 
 def twin(work: Work, rng: random.Random, full: bool) -> str:
@@ -101,10 +109,14 @@ ASSIGNMENT = Assignment(
         counts_check(BIGRAMS, [_without(True, True), _without(True, False), _without(False, True)]),
         probabilities_check(BIGRAMS),
         Picture("heatmap", BIGRAMS.drawable),
-        NameSample("sample", sampling.sampler, (BIGRAMS,), mistakes=sampling.MISTAKES),
-        loss_check(BIGRAMS),
+        NameSample("sample", BIGRAMS.sampler, mistakes=sample.MISTAKES),
+        loss_check(BIGRAMS, first_names),
     ],
     forms=[[{boundaries: lambda: ("<start>", "<end>")}], forms.FLOAT32_SUMS],
-    bystanders=[unsmoothed_table(BIGRAMS, "all")],
+    bystanders=[
+        Text("text", given_text, charged_to="vocabulary"),
+        unsmoothed_table(BIGRAMS, "all"),
+    ],
+    sizes=lambda work: [len(work(names)), int(work(BIGRAMS.pairs, "all").sum())],
     twin=twin,
 )

@@ -24,9 +24,13 @@ def vocabulary(work: Work) -> Labels:
 
 
 def transitions(work: Work, part: str) -> Index:
+    return first_names(work, len(work(names)))
+
+
+def first_names(work: Work, count: int) -> Index:
     """From the first boundary token into each name, and out of it to the last."""
     labels = work(vocabulary)
-    ids = encode("\n".join(["", *work(names), ""]), ("\n", *labels[1:]))
+    ids = encode("\n".join(["", *work(names)[:count], ""]), ("\n", *labels[1:]))
     end = len(work.use(boundaries)()) - 1
     return ids[:-1], torch.where(ids[1:] == 0, end, ids[1:])
 

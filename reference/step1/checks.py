@@ -1,11 +1,9 @@
 """The default assignment: what is graded, in the order in which one result follows from another."""
 
-import math
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-import numpy as np
 from torch import Tensor
 
 from grader.checks import (
@@ -13,73 +11,24 @@ from grader.checks import (
     Codec,
     Mistake,
     Number,
+    Part,
     Picture,
     Text,
-    View,
     Vocabulary,
     Work,
     given_text,
+    sample,
 )
-from grader.records.evidence import Observation, String
 
-from ..common import forms, mistakes, sampling, twins
+from ..common import forms, mistakes, twins
 from ..common.checks import counts_check, loss_check, probabilities_check, unsmoothed_table
-from ..common.sampling import Chain, Method, Sample
 from ..common.steps import characters
+from ..common.text_sample import TextSample
 from . import held_out, stand_in
 from . import solution as step
 from .solution import BIGRAMS
 
-SAMPLE_LENGTH = 100
 OPENING = 200  # the twin starts as the text does, for notebooks that make sure of their file
-
-
-@dataclass(frozen=True, eq=False)
-class TextSample(Sample):
-    def method_of(self, string: String, model: Chain, view: View) -> Method | None:
-        content = string.content[:3000]
-        content = content if "\n" in content.rstrip("\n") else content.replace("\\n", "\n")
-        if len(content) < SAMPLE_LENGTH or len(string.content) > len(view.work.text) / 4 + 20_000:
-            return None
-        ids = _ids(content, model.labels)
-        drawn = (ids[:-1] >= 0) & (ids[1:] >= 0)
-        if drawn.sum() < max(SAMPLE_LENGTH - 1, 0.8 * len(ids)):
-            return None
-        made = sampling.best_method(model, ids[:-1][drawn], ids[1:][drawn], view.tolerances.sample)
-        if made == "greedy":
-            return made
-        too_plain = made == "chain" and len(set(content)) < min(10, len(model.labels) / 3)
-        return (
-            None
-            if too_plain or _reads_like_the_text(content, view) > -math.log(view.tolerances.sample)
-            else made
-        )
-
-    def may_be_accused(self, observation: Observation, view: View) -> bool:
-        assert isinstance(observation.value, String)
-        content = observation.value.content
-        # Prose is no claim to a sample. Gibberish that is written in the code is.
-        return self.is_in_source(content, view) and _reads_like_the_text(content, view) < -10
-
-
-def _ids(content: str, labels: tuple[str, ...]) -> sampling.Ids:
-    index = {label: at for at, label in enumerate(labels)}
-    return np.array([index.get(character, -1) for character in content])
-
-
-def _reads_like_the_text(content: str, view: View) -> float:
-    """The log-likelihood ratio of trigrams to bigrams, which is high for excerpts and prose."""
-    work = view.work
-    windows = [content[at : at + 40] for at in range(0, min(len(content), 400) - 40, 60)]
-    if len(set(content)) > 5 and sum(window in work.text for window in windows) > len(windows) / 2:
-        return math.inf
-    ids, size = _ids(content, work(step.vocabulary)), len(work(step.vocabulary))
-    known = (ids[:-2] >= 0) & (ids[1:-1] >= 0) & (ids[2:] >= 0)
-    first, second, third = ids[:-2][known], ids[1:-1][known], ids[2:][known]
-    bigram = work(BIGRAMS.probabilities, "all").numpy()[second, third]
-    rows = work(step.triples, "all").numpy()[work(step.context_rows).numpy()[first * size + second]]
-    trigram = (rows[np.arange(len(third)), third] + bigram) / (rows.sum(axis=1) + 1)
-    return float(np.log(0.9 * trigram / bigram + 0.1).sum())
 
 
 def _every_pair(work: Work) -> str:
@@ -100,6 +49,17 @@ def twin(work: Work, rng: random.Random, full: bool) -> str:
     ending = work.text[-2:]  # so that stripping it has the same effect
     repeated = body[: length // 4 - len(ending)] + ending
     return head + repeated + body[len(repeated) :] + repeated
+
+
+def repair_text(work: Work, rng: random.Random) -> str:
+    """A twin whose validation part has unseen pairs, as the text's has."""
+    text = twin(work, rng, full=False)
+    ending = rng.choices(work(step.vocabulary), k=len(text) // 100)
+    return text[: -len(ending) - 2] + "".join(ending) + text[-2:]
+
+
+def sizes(work: Work) -> list[int]:
+    return [len(work(step.ids, part)) for part in ("all", "train", "validation")]
 
 
 def cautions(work: Work) -> Iterator[str]:
@@ -124,18 +84,8 @@ def _whole_alphabet(work: Work) -> tuple[str, ...]:
     return tuple(sorted(set(work.text)))
 
 
-COUNTS = counts_check(
-    BIGRAMS, [_line_by_line(False), _line_by_line(True)], siblings=[(BIGRAMS.counts, "train")]
-)
-PROBABILITIES = probabilities_check(
-    BIGRAMS,
-    [mistakes.BY_COLUMN_TOTALS],
-    siblings=[
-        (BIGRAMS.probabilities, "train"),
-        (BIGRAMS.unsmoothed, "all"),
-        (BIGRAMS.unsmoothed, "train"),
-    ],
-)
+COUNTS = counts_check(BIGRAMS, [_line_by_line(False), _line_by_line(True)])
+PROBABILITIES = probabilities_check(BIGRAMS, [mistakes.BY_COLUMN_TOTALS])
 
 ASSIGNMENT = Assignment(
     checks=[
@@ -155,8 +105,8 @@ ASSIGNMENT = Assignment(
         Number("zero_cells", step.zero_cells),
         PROBABILITIES,
         Picture("heatmap", BIGRAMS.drawable),
-        TextSample("sample", sampling.sampler, (BIGRAMS,), mistakes=sampling.MISTAKES),
-        loss_check(BIGRAMS),
+        TextSample("sample", BIGRAMS.sampler, mistakes=sample.MISTAKES),
+        loss_check(BIGRAMS, step.first_characters),
         Number("loss_units", step.bits, part="bits per character", mistakes=mistakes.BITS),
         Number("loss_units", step.perplexity, part="perplexity", mistakes=mistakes.PERPLEXITY),
         Number("uniform_loss", step.uniform_loss),
@@ -169,7 +119,7 @@ ASSIGNMENT = Assignment(
             step.validation_loss,
             mistakes=held_out.MISTAKES,
             infer=held_out.other_splits(BIGRAMS),
-            yields_to="train_loss",
+            charge_after="train_loss",
         ),
         Number("train_loss", step.training_loss),
         Number(
@@ -177,7 +127,7 @@ ASSIGNMENT = Assignment(
             step.unseen,
             mistakes=[Mistake("distinct_not_total", {step.unseen: step.distinct_unseen})],
         ),
-        Number("mle_val_loss", step.unsmoothed_validation_loss),
+        Number("mle_val_loss", step.unsmoothed_validation_loss, infer=mistakes.guarded_logarithms),
         Number("trigram_loss", step.trigram_loss, ("all", "all"), mistakes=mistakes.TRIGRAM_AXES),
         Number("trigram_val_loss", step.trigram_validation_loss),
     ],
@@ -190,17 +140,20 @@ ASSIGNMENT = Assignment(
         [{step.loop_characters: lambda: step.LOOP_PAIRS}],
     ],
     bystanders=[
-        Text("train_text", step.text_of, ("train",)),
-        Text("validation_text", step.text_of, ("validation",)),
-        replace(COUNTS, args=("train",)),
-        replace(COUNTS, args=("validation",)),
-        replace(PROBABILITIES, args=("train",)),
-        unsmoothed_table(BIGRAMS, "all"),
-        unsmoothed_table(BIGRAMS, "train"),
+        Part("ids", step.ids, ("all",), labels=step.vocabulary, charged_to="counts"),
+        Part("train", step.ids, ("train",), labels=step.vocabulary, charged_to="val_loss"),
+        Part("held_out", step.ids, ("validation",), labels=step.vocabulary, charged_to="val_loss"),
+        replace(COUNTS, id="train_counts", args=("train",), charged_to="val_loss"),
+        replace(COUNTS, id="held_out_counts", args=("validation",), charged_to="val_loss"),
+        replace(PROBABILITIES, id="train_probabilities", args=("train",), charged_to="train_loss"),
+        unsmoothed_table(BIGRAMS, "all", charged_to="mle_loss"),
+        unsmoothed_table(BIGRAMS, "train", charged_to="mle_val_loss"),
         Number("unsmoothed_train_loss", BIGRAMS.unsmoothed_loss, ("train", "train")),
         Number("trigram_train_loss", step.trigram_loss, ("train", "train")),
     ],
     twin=twin,
+    repair_text=repair_text,
+    sizes=sizes,
     figures=step.figures,
     cautions=cautions,
     stand_in=stand_in.build,

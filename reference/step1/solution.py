@@ -38,9 +38,10 @@ def ids(work: Work, part: str) -> Tensor:
     return whole[train if part == "train" else validation]
 
 
-def text_of(work: Work, part: str) -> str:
-    train, validation = work.use(held_out.split)(len(text := work(given_text)))
-    return text[train if part == "train" else validation]
+def first_characters(work: Work, count: int) -> Index:
+    """The transitions of the start of the text, which some students score in place of all."""
+    sequence = work(all_ids)[:count]
+    return sequence[:-1], sequence[1:]
 
 
 def transitions(work: Work, part: str) -> Index:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import cast
 
 from grader.kernel.fast.cells import LARGEST_STEP, NUMBER_FUNCTIONS
-from grader.kernel.probe.constants import called_name
 from grader.kernel.probe.rewrite import probe_call
+from grader.kernel.probe.syntax import called_name
 
 Loop = ast.For | ast.While
 NUMBER_CALLS = frozenset(function.__name__ for function in NUMBER_FUNCTIONS)

@@ -13,17 +13,14 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 from grader.kernel.fast.loops import with_fast_cells
-from grader.kernel.probe.constants import (
-    SHOWING_CALLS,
-    Constants,
-    called_name,
-    changed_names,
-    indexed_names,
-)
 from grader.kernel.probe.rewrite import probe_call
+from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, changed_names, indexed_names
 
 # "inner" is a part of a larger expression: a table there is of interest, a number is not.
-Role = Literal["bound", "returned", "shown", "printed", "passed", "drawn", "inner"]
+# "mended" and "supplied" are right values that a repair puts in, after or before a statement.
+Role = Literal[
+    "bound", "returned", "shown", "printed", "passed", "drawn", "inner", "mended", "supplied"
+]
 Node = TypeVar("Node", bound=ast.AST)
 
 WATCHED_TURNS = 24
@@ -36,28 +33,29 @@ COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 class Place:
     """A place in the source where the probe looks."""
 
+    node: int  # its number in the tree
     line: int
     role: Role
     name: str = ""
-    literal: bool = False
     in_loop: bool = False
     in_function: bool = False
 
 
 class Instrumenter:
-    def __init__(self, register: Callable[[Place], int], constants: Constants) -> None:
+    def __init__(self, register: Callable[[Place], int]) -> None:
         self.register = register
-        self.constants = constants
         self.in_loop = self.in_function = False
 
     def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
         return [new for statement in statements for new in self.statement(statement)]
 
     def statement(self, node: ast.stmt) -> list[ast.stmt]:
-        rewritten = self._rewrite(node)
-        if not isinstance(node, ast.FunctionDef | ast.ClassDef):
-            self.constants.learn(node)
-        return [ast.copy_location(new, node) for new in rewritten]
+        if not hasattr(node, "number"):  # added by us
+            return [self._descend_into(node)]
+        return [ast.copy_location(new, node) for new in self._rewrite(node)]
+
+    def _descend_into(self, node: ast.stmt) -> ast.stmt:
+        return _with(node, body=self.block(node.body)) if isinstance(node, ast.Try) else node
 
     def _rewrite(self, node: ast.stmt) -> list[ast.stmt]:
         match node:
@@ -113,10 +111,9 @@ class Instrumenter:
             isinstance(each, ast.Name) for each in target.elts
         ):
             names = [ast.unparse(each) for each in target.elts]
-            literal = self.constants.holds(value)
             return [
                 _with(node, value=self._descend(value)),
-                *self._look_at(names, node, "bound", literal),
+                *self._look_at(names, node, "bound"),
             ]
         watched = _with(node, value=self._watch(value, "bound", ast.unparse(target)))
         if isinstance(target, ast.Subscript) and not self.in_loop:
@@ -145,25 +142,17 @@ class Instrumenter:
         ):
             # The call may have filled its arguments. Looking at them here keeps the cell's value.
             for name in changed_names(node):
-                site = self._site(node, "bound", name, self.constants.holds(ast.Name(name)))
+                site = self._site(node, "bound", name)
                 value = probe_call("after", site, value, name)
         return [_with(node, value=value)]
 
-    def _look_at(
-        self, names: list[str], node: ast.stmt, role: Role, literal: bool = False
-    ) -> Iterator[ast.stmt]:
+    def _look_at(self, names: list[str], node: ast.stmt, role: Role) -> Iterator[ast.stmt]:
         for name in names:
-            see = probe_call(
-                "see", self._site(node, role, name, literal), ast.Name(name, ast.Load())
-            )
+            see = probe_call("see", self._site(node, role, name), ast.Name(name, ast.Load()))
             unbound = ast.ExceptHandler(ast.Name("NameError", ast.Load()), None, [ast.Pass()])
             yield ast.Try([ast.Expr(see)], [unbound], [], [])
 
     def _function(self, node: ast.FunctionDef) -> ast.FunctionDef:
-        if any(
-            word in ast.unparse(each) for each in node.decorator_list for word in ("jit", "compile")
-        ):
-            return node  # a compiler reads this function's bytecode
         start = int(ast.get_docstring(node) is not None)
         while start < len(node.body) and isinstance(node.body[start], ast.Global | ast.Nonlocal):
             start += 1
@@ -171,16 +160,8 @@ class Instrumenter:
         if not body:
             return node
         site = self._site(node, "inner")
-        outer = set(self.constants.names)
-        self.constants.names -= {arg.arg for arg in ast.walk(node.args) if isinstance(arg, ast.arg)}
-        for declaration in head:
-            self.constants.learn(declaration)
-        outer &= self.constants.names | {
-            arg.arg for arg in ast.walk(node.args) if isinstance(arg, ast.arg)
-        }
         with self._inside(in_loop=False, in_function=True):
             watched = [ast.Expr(probe_call("enter", site)), *self.block(body)]
-        self.constants.names = outer
         switch = ast.If(ast.Name(hot_flag(site), ast.Load()), body, watched)
         return _with(node, body=[*head, ast.copy_location(switch, body[0])])
 
@@ -189,7 +170,6 @@ class Instrumenter:
         rest = f"__rest_{site}__"
         counters = changed_names(node.target) if isinstance(node, ast.For) else []
         source = self._descend(node.iter) if isinstance(node, ast.For) else probe_call("forever")
-        self.constants.learn(node)
         with self._inside(in_loop=True, in_function=self.in_function):
             body = self.block(node.body)
         tail: ast.For | ast.While
@@ -203,14 +183,20 @@ class Instrumenter:
         turns = probe_call("first_turns", ast.Name(rest, ast.Load()))
         head = ast.For(target, turns, body, [with_fast_cells(tail, node, site)], None)
         results = [name for name in changed_names(node) if name not in counters]
-        return [
+        run = [
             ast.Assign([ast.Name(rest, ast.Store())], probe_call("iterate", source), None),
             ast.Try(
                 [ast.copy_location(head, node)], [], [], [ast.Delete([ast.Name(rest, ast.Del())])]
             ),
+        ]
+        left = [
             *self._look_at(results, node, "bound"),
             # A table can be changed through another name for one of its rows.
             *self._look_at([] if self.in_loop else indexed_names(node, but=results), node, "inner"),
+        ]
+        # A loop that raises part-way is judged by what it leaves.
+        return [
+            ast.Try([ast.copy_location(each, node) for each in run], [], [], left or [ast.Pass()])
         ]
 
     # Expressions
@@ -224,7 +210,7 @@ class Instrumenter:
             return node
         if not name and isinstance(node, ast.Name | ast.Attribute):
             name = ast.unparse(node)
-        site = self._site(node, role, name, self.constants.holds(node))
+        site = self._site(node, role, name)
         return ast.copy_location(probe_call("see", site, self._parts(node)), node)
 
     def _descend(self, node: ast.expr) -> ast.expr:
@@ -310,11 +296,10 @@ class Instrumenter:
             return ast.copy_location(probe_call("got", site, call), node)
         return _with(node, func=function, args=args, keywords=keywords)
 
-    def _site(
-        self, node: ast.stmt | ast.expr, role: Role, name: str = "", literal: bool = False
-    ) -> int:
+    def _site(self, node: ast.stmt | ast.expr, role: Role, name: str = "") -> int:
+        number = getattr(node, "number", -1)
         return self.register(
-            Place(node.lineno, role, name[:80], literal, self.in_loop, self.in_function)
+            Place(number, node.lineno, role, name[:80], self.in_loop, self.in_function)
         )
 
     @contextmanager

@@ -1,16 +1,13 @@
-"""Records the values that a notebook computes, as JSON lines. It judges nothing.
+"""What instrumented code calls, to have its values recorded.
 
-Instrumented code calls the methods of `Probe`. Each site has a budget that is renewed at every
-top-level statement, so that a million turns of a loop cost no more than a few.
+Each site has a budget that is renewed at every top-level statement, so that a million turns of a
+loop cost no more than a few.
 """
 
 import ast
 import builtins
-import json
-import os
 import sys
 import time
-import traceback
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -19,26 +16,34 @@ from importlib.machinery import FileFinder, SourceFileLoader
 from itertools import chain, islice, repeat
 from pathlib import Path
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from grader.kernel.fast import cells as fastcells
 from grader.kernel.fast import lists as fastlists
-from grader.kernel.probe.constants import Constants, changed_names, numbers_in
 from grader.kernel.probe.instrument import WATCHED_TURNS, Instrumenter, Place, hot_flag
 from grader.kernel.probe.printed import Printed
+from grader.kernel.probe.repair import Repairs
 from grader.kernel.probe.rewrite import PROBE, Portable, probe_call
+from grader.kernel.probe.syntax import changed_names, numbered
 from grader.kernel.probe.values import Reader, Record
+from grader.kernel.probe.writer import EVIDENCE_BYTES, Writer
 from grader.kernel.spec import RunSpec
 
 SITE_BUDGET = 48
 TABLE_COST = 4
 WATCHED_CALLS = 32
-EVIDENCE_BYTES = 48_000_000
 LOOP_BYTES = EVIDENCE_BYTES // 3  # past this, values in loops give way to those outside them
 
 
 class TrainingCutShort(BaseException):
     """Raised in a statement that has trained a network for longer than the rubric allows."""
+
+
+class _Site(NamedTuple):
+    id: str
+    unit: str  # a cell, a module, or the code that a magic was given
+    cell: int
+    place: Place
 
 
 def active_probe() -> "Probe":
@@ -52,89 +57,102 @@ class Probe:
     def __init__(self, spec: RunSpec, evidence: int, text: str) -> None:
         self.spec = spec
         self.cell = self.line = 0
+        self.step = ""  # the top-level statement that is running
+        self.statement_site = -1
         self.stdout = Printed(spec.output, self._keep_printed)
         self.stderr = Printed(spec.output // 10, self._keep_printed)
-        self._evidence = evidence
-        self._written = 0
+        self.repairs = Repairs(self, spec.probe["repairs"]) if "repairs" in spec.probe else None
+        self.writer = Writer(evidence)
         self._cells = iter(spec.cells)
         self._own_modules = {"__main__", "IPython.core.display"}
-        self._own_folder = ""
         self._reader = Reader(spec, text, self._own_modules)
-        self._constants = Constants()
-        self._sites: list[tuple[str, int, Place]] = []
-        self._sites_in_cell = 0
+        self._sites: list[_Site] = []
+        self._sites_in_unit: Counter[str] = Counter()
         self._announced: set[int] = set()
         self._spent: Counter[int] = Counter()
         self._turns: Counter[tuple[int, str]] = Counter()
-        self._value_ids: set[int] = set()
         self._arguments: dict[int, Any] = {}
         self._known_names: set[str] = set()
-        self._statement_site = -1
+        self._orders: list[Record] = []
+        self._units_in_step = 0
         self._training_since: float | None = None
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=lambda: setattr(self, "_written", sys.maxsize))
 
     # Called by the shell
 
     def begin_cell(self) -> None:
-        self.cell, self.line, self._sites_in_cell = next(self._cells, self.cell), 0, 0
+        self.cell, self.line = next(self._cells, self.cell), 0
 
     def end_cell(self, namespace: dict[str, Any], hidden: dict[str, Any]) -> None:
-        # Names bound out of sight, as by %run or exec.
+        # Names bound out of sight, as by exec.
         for name in [name for name in namespace if name not in self._known_names]:
             self._known_names.add(name)
-            if not name.startswith("_") and name not in hidden:
-                self.see(self._register(Place(self.line, "bound", name[:80])), namespace[name])
-        self._keep_output()
+            if not name.startswith("_") and name not in hidden and not self.repairs:
+                place = Place(-1, self.line, "bound", name[:80])
+                self.see(self._register(f"{self.cell}+", place), namespace[name])
+        self._end_statement()
 
-    def instrument(self, tree: ast.Module, top_level: bool = True) -> ast.Module:
-        """The tree with the probe's calls in it, or as it is where that would not compile."""
-        nested = (
-            self.line or not top_level
-        )  # a magic's code, or a module: its lines are not the cell's
-        fixed_line = self.line if nested else None
-        Portable(self.spec.text_kind).visit(tree)
+    def instrument(self, tree: ast.Module, module: str = "") -> ast.Module:
+        """The tree with the probe's calls in it, one node for each top-level statement."""
+        if self.repairs and not self._sites:  # the cell that starts the repairs
+            return tree
+        return ast.Module([node for _, nodes in self.watch(tree, module) for node in nodes], [])
 
-        def register(place: Place) -> int:
-            return self._register(replace(place, line=fixed_line) if fixed_line else place)
-
-        instrumenter = Instrumenter(register, self._constants if top_level else Constants())
-        body: list[ast.stmt] = []
-        targets: set[str | float] = set()
-        with suppress(RecursionError, SyntaxError, ValueError):
-            for statement in tree.body:
-                if not nested and getattr(statement, "module", "") != "__future__":
-                    site = register(Place(statement.lineno, "printed"))
-                    mark = ast.Assign(
-                        [ast.Name("__mark__", ast.Store())], probe_call("begin", site), None
-                    )
-                    body.append(ast.copy_location(mark, statement))
-                targets.update(instrumenter.constants.targets(statement))
-                body += instrumenter.statement(statement)
+    def watch(self, tree: ast.Module, module: str = "") -> list[tuple[ast.stmt, list[ast.stmt]]]:
+        """Each statement, with what to run for it: itself, where our version would not compile."""
+        within = self.step if self.line or module else ""  # its lines are not the cell's
+        self._units_in_step += bool(within and not module)
+        unit = module or (f"{within}/{self._units_in_step}" if within else str(self.cell))
+        self._sites_in_unit[unit] = 0
+        try:
+            self._describe(tree, unit, within, bool(module))
+            Portable(self.spec.text_kind, self.spec.probe.get("sizes", {})).visit(tree)
+            statements = [(each, self._watched(each, unit, bool(within))) for each in tree.body]
             self._known_names.update(changed_names(tree))
-            self._write(
-                {
-                    "kind": "literals",
-                    "numbers": list({*numbers_in(tree)})[:5000],
-                    "targets": list(targets)[:5000],
-                }
+            whole = ast.Module([node for _, nodes in statements for node in nodes], [])
+            ast.fix_missing_locations(whole)
+            compile(whole, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+            return statements
+        except (RecursionError, SyntaxError, ValueError):
+            ast.fix_missing_locations(tree)
+        # If this raises too, the fault is the notebook's, and none of the cell runs.
+        compile(tree, f"<cell {self.cell}>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
+        self.writer.note_loss()
+        return [(each, [each]) for each in tree.body]
+
+    def _describe(self, tree: ast.Module, unit: str, within: str, is_module: bool) -> None:
+        """Number the nodes, and hand over the code, from which the judge works out lineage."""
+        nodes = numbered(tree)
+        for number, node in enumerate(nodes):
+            node.number = number  # type: ignore[union-attr]
+        with suppress(ValueError, RecursionError):
+            lines = [self.line if within else node.lineno for node in nodes]
+            source = {"unit": unit, "cell": self.cell, "within": within, "is_module": is_module}
+            self.writer.write(
+                {"kind": "source", **source, "code": ast.unparse(tree), "lines": lines}
             )
-            watched = ast.fix_missing_locations(ast.Module(body, []))
-            compile(watched, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-            return watched
-        return ast.fix_missing_locations(tree)
+
+    def _watched(self, statement: ast.stmt, unit: str, nested: bool) -> list[ast.stmt]:
+        def register(place: Place) -> int:
+            return self._register(unit, replace(place, line=self.line) if nested else place)
+
+        if getattr(statement, "module", "") == "__future__":
+            return [statement]
+        site = register(Place(getattr(statement, "number", -1), statement.lineno, "printed"))
+        mark = ast.Assign([ast.Name("__mark__", ast.Store())], probe_call("begin", site), None)
+        hooked = self.repairs.hook(statement, unit) if self.repairs else [statement]
+        nodes = Instrumenter(register).block(hooked)
+        if len(nodes) > 1:  # so that they fail together
+            nodes = [ast.If(ast.Constant(True), nodes, [])]
+        return [ast.copy_location(each, statement) for each in [mark] * (not nested) + nodes]
 
     def watch_modules_in(self, folder: Path) -> None:
         """Instrument the helper modules that came with the notebook, as they are imported."""
         probe = self
-        self._own_folder = str(folder)
 
         class Loader(SourceFileLoader):
             def get_code(self, fullname: str) -> CodeType:
                 probe._own_modules.add(fullname)
-                tree = probe.instrument(
-                    ast.parse(self.get_data(self.path), self.path), top_level=False
-                )
+                tree = probe.instrument(ast.parse(self.get_data(self.path), self.path), fullname)
                 return compile(tree, self.path, "exec", dont_inherit=True)
 
         def finder(entry: str) -> FileFinder:
@@ -145,43 +163,14 @@ class Probe:
         sys.path_hooks.insert(0, finder)
         sys.path.append(str(folder))
 
-    def report_error(self, error: BaseException | None) -> None:
-        frames = [
-            {
-                "file": Path(frame.filename).name[:200],
-                "line": frame.lineno or 0,
-                "function": frame.name[:200],
-            }
-            for frame in traceback.extract_tb(error.__traceback__ if error else None)
-            if frame.filename.startswith(("<cell ", self._own_folder))
-        ]
-        message = ""
-        with suppress(Exception):
-            message = error.msg if isinstance(error, SyntaxError) else str(error)
-        if isinstance(error, SyntaxError) and not frames:
-            frames = [
-                {"file": f"<cell {self.cell}>", "line": error.lineno or 1, "function": "<module>"}
-            ]
-        message = message.replace(os.path.dirname(self._own_folder), "~")
-        self._write(
-            {
-                "kind": "error",
-                "type": type(error).__name__[:200],
-                "message": message[:1000],
-                "frames": frames[-8:],
-                "cell": self.cell,
-            },
-            always=True,
-        )
-
     # Called by the libraries
 
     def see_picture(self, data: Any) -> None:
-        site = self._statement_site
+        site = self.statement_site
         if site >= 0 and self._spent[site] < SITE_BUDGET:
             with suppress(Exception):
                 for record in self._reader.pictures(data):
-                    self._keep(site, "picture", record)
+                    self.keep(site, "", record)
 
     def note_training(self) -> None:
         if self.spec.training_seconds is not None:
@@ -189,20 +178,49 @@ class Probe:
             if time.process_time() - self._training_since > self.spec.training_seconds:
                 raise TrainingCutShort
 
+    # Called by the repairs
+
+    def begin_trial(self, number: int, container: int) -> None:
+        self._end_statement()
+        self._orders.clear()
+        self.stdout.allowance = self.spec.output // 10
+        self.writer.write({"kind": "trial", "number": number, "container": container})
+
+    def end_trial(self) -> None:
+        self._end_statement()
+        self.writer.write({"kind": "done"})
+
+    def see_patch(self, unit: str, place: Place, value: Any) -> Any:
+        site = _Site(f"{unit}:{place.node}:{place.role}:{place.name}", unit, self.cell, place)
+        self._sites.append(site)
+        return self.see(len(self._sites) - 1, value)
+
+    def order_of(self, labels: list[str]) -> list[str]:
+        """The notebook's own order of these tokens, if it has shown one."""
+        plain = {label for label in labels if len(label) == 1}
+        latest = self._orders[::-1]
+        for record in sorted(latest, key=lambda each: each["direction"] != "to_id"):
+            tokens, ids = record["tokens"], record["ids"]
+            if plain <= set(tokens) and sorted(ids) == list(range(len(labels))):
+                return [token for _, token in sorted(zip(ids, tokens, strict=True))]
+        return labels
+
     # Called by instrumented code
 
     def begin(self, site: int) -> None:
         """A top-level statement starts."""
-        self._keep_output()
+        self._end_statement()
         self.stdout.site = self.stderr.site = site
         for spent in self._spent:
             if vars(builtins).get(hot_flag(spent)):
                 setattr(builtins, hot_flag(spent), False)
-        self._spent.clear()
-        self._arguments.clear()
-        self._statement_site, self._training_since = site, None
-        self.line = self._sites[site][2].line
-        self._write({"kind": "at", "cell": self.cell, "line": self.line}, always=True)
+        for counts in (self._spent, self._turns, self._arguments):
+            counts.clear()
+        _, unit, _, place = self._sites[site]
+        self.statement_site, self._training_since, self._units_in_step = site, None, 0
+        self.line, self.step = place.line, f"{unit}:{place.node}"
+        at = {"kind": "at", "cell": self.cell, "line": self.line, "unit": unit, "node": place.node}
+        self.writer.write(at, always=True)
 
     def enter(self, site: int) -> None:
         self._spent[site] += 1
@@ -210,17 +228,21 @@ class Probe:
             setattr(builtins, hot_flag(site), True)
 
     def see(self, site: int, value: Any) -> Any:
-        place = self._sites[site][2]
+        place = self._sites[site].place
         if place.role == "printed":
             self.stdout.site = self.stderr.site = site
-        if self._spent[site] < SITE_BUDGET and not (place.in_loop and self._written > LOOP_BYTES):
+        if self._spent[site] < SITE_BUDGET and not (
+            place.in_loop and self.writer.written > LOOP_BYTES
+        ):
             self._spent[site] += 1
             try:
-                for path, record in self._reader.read(value, numbers=place.role != "inner"):
-                    self._keep(site, path, record)
+                found = list(self._reader.read(value, numbers=place.role != "inner"))
                 if place.role == "drawn":
-                    for record in self._reader.pictures(value):
-                        self._keep(site, "picture", record)
+                    found += [("", record) for record in self._reader.pictures(value)]
+                if not (found or place.in_loop) and place.role in ("bound", "returned"):
+                    found += [("", record) for record in [self._reader.outline(value)] if record]
+                for path, record in found:
+                    self.keep(site, path, record)
             except Exception:  # a value that cannot be read is no fault of the notebook's
                 pass
         return value
@@ -240,7 +262,7 @@ class Probe:
             self._spent[site] += 1
             with suppress(Exception):
                 if record := self._reader.coding(self._arguments.pop(site), result):
-                    self._keep(site, "", record)
+                    self.keep(site, "", record)
         return result
 
     def any_tensor(self, *names: str) -> bool:
@@ -264,47 +286,38 @@ class Probe:
 
     # Writing
 
-    def _register(self, place: Place) -> int:
-        self._sites_in_cell += 1
-        self._sites.append((f"{self.cell}.{self._sites_in_cell}", self.cell, place))
+    def keep(self, site: int, path: str, value: Record) -> None:
+        site_id, unit, cell, place = self._sites[site]
+        if site not in self._announced:
+            self._announced.add(site)
+            self.writer.write(
+                {"kind": "site", "id": site_id, "unit": unit, "cell": cell, **vars(place)}
+            )
+        turn = self._turns[site, path + value["kind"]]
+        self._turns[site, path + value["kind"]] += 1
+        seen = {"kind": "seen", "site": site_id, "turn": turn, "path": path[:200]}
+        if value["kind"] == "number":
+            self.writer.write({**seen, "number": value["value"]})
+            return
+        self._spent[site] += TABLE_COST * (value["kind"] == "table")
+        if self.repairs and value["kind"] == "symbols" and value["ids"]:
+            self._orders.append(value)
+        self.writer.write({**seen, "value": self.writer.intern(value)})
+
+    def _register(self, unit: str, place: Place) -> int:
+        self._sites_in_unit[unit] += 1
+        self._sites.append(_Site(f"{unit}.{self._sites_in_unit[unit]}", unit, self.cell, place))
         if place.role == "inner":
             setattr(builtins, hot_flag(len(self._sites) - 1), False)
         return len(self._sites) - 1
 
-    def _keep_output(self) -> None:
+    def _end_statement(self) -> None:
         self.stdout.hand_over()
         self.stderr.hand_over()
 
     def _keep_printed(self, site: int, text: str) -> None:
         if site >= 0:
-            self._keep(site, "output", {"kind": "printed", "content": text})
-
-    def _keep(self, site: int, path: str, value: Record) -> None:
-        site_id, cell, place = self._sites[site]
-        if site not in self._announced:
-            self._announced.add(site)
-            self._write({"kind": "site", "id": site_id, "cell": cell, **vars(place)})
-        turn = self._turns[site, path + value["kind"]]
-        self._turns[site, path + value["kind"]] += 1
-        seen = {"kind": "seen", "site": site_id, "turn": turn, "path": path[:200]}
-        if value["kind"] == "number":
-            self._write({**seen, "number": value["value"]})
-            return
-        self._spent[site] += TABLE_COST * (value["kind"] == "table")
-        value_id = hash(
-            tuple(each if isinstance(each, str) else repr(each) for each in value.values())
-        )
-        if value_id not in self._value_ids:
-            self._value_ids.add(value_id)
-            self._write({**value, "id": value_id})
-        self._write({**seen, "value": value_id})
-
-    def _write(self, record: Record, always: bool = False) -> None:
-        """Unbuffered, so that what came before a crash is not lost with it."""
-        if self._written < EVIDENCE_BYTES + always * 1_000_000:
-            line = json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n"
-            with suppress(OSError):
-                self._written += os.write(self._evidence, line)
+            self.keep(site, "", {"kind": "printed", "content": text})
 
 
 def _look_up(dotted: str) -> Any:

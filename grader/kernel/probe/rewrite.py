@@ -1,4 +1,4 @@
-"""Rewrites that let a notebook run away from home: no GPU, and perhaps another text."""
+"""Rewrites that let a notebook run away from home: on another text, or with no GPU to assert."""
 
 import ast
 import re
@@ -7,7 +7,6 @@ from typing import Any
 from grader.kernel.spec import TextKind
 
 PROBE = "__probe__"  # the probe's name among the builtins; the dunders keep it from being mangled
-GPU_DEVICE = re.compile(r"(cuda|mps)(:\d+)?")
 
 
 def probe_call(method: str, *args: ast.expr | int | str | None) -> ast.Call:
@@ -18,12 +17,13 @@ def probe_call(method: str, *args: ast.expr | int | str | None) -> ast.Call:
 
 
 class Portable(ast.NodeTransformer):
-    def __init__(self, text_kind: TextKind) -> None:
-        self.text_kind = text_kind
+    def __init__(self, text_kind: TextKind, sizes: dict[str, int]) -> None:
+        self.text_kind, self.sizes = text_kind, sizes
 
     def visit_Constant(self, node: ast.Constant) -> ast.Constant:
-        if isinstance(node.value, str) and GPU_DEVICE.fullmatch(node.value):
-            node.value = "cpu"
+        if type(node.value) is int and node.value.bit_length() < 64:
+            # A size of the course text, written as a literal, stands for the same size of this one.
+            node.value = self.sizes.get(str(node.value), node.value)
         return node
 
     def visit_Assert(self, node: ast.Assert) -> ast.stmt:

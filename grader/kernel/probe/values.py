@@ -56,6 +56,14 @@ class Reader:
         for step, member in self._members(value, numbers):
             yield from self.read(member, numbers, path + step, depth + 1)
 
+    def outline(self, value: Any) -> Record | None:
+        """The type and size of some data that is nothing that we can read, as after a mistake."""
+        if _is_array(value):
+            return {"kind": "outline", "type": type(value).__name__, "shape": list(value.shape)[:8]}
+        if isinstance(value, (str, dict, *COLLECTIONS)):
+            return {"kind": "outline", "type": type(value).__name__, "shape": [len(value)]}
+        return {"kind": "outline", "type": "None", "shape": []} if value is None else None
+
     def pictures(self, data: Any) -> Iterator[Record]:
         if isinstance(data, np.ma.MaskedArray):
             data = np.ma.filled(data.astype(float), np.nan)
@@ -177,20 +185,20 @@ def _integer_head(value: Any) -> list[int]:
     return [int(item) for item in head] if integers else []
 
 
-def _tokens(items: Sequence[Any]) -> list[str] | None:
+def _tokens(items: Sequence[Any], distinct: bool = True) -> list[str] | None:
     """The items as distinct tokens. Integers count as code points, unless they are just ids."""
     if all(isinstance(item, int | np.integer) and 8 < item < 0xD800 for item in items):
         tokens: list[Any] = [chr(item) for item in items]
     else:
         tokens = [as_token(item) for item in items]
-    if None in tokens or len(set(tokens)) < len(tokens):
+    if None in tokens or (distinct and len(set(tokens)) < len(tokens)):
         return None
     return tokens if sum(len(token) > 1 for token in tokens) <= 4 else None
 
 
 def _maps(keys: list[Any], members: list[Any]) -> Iterator[Record]:
     for names, numbers, direction in ((keys, members, "to_id"), (members, keys, "to_token")):
-        if tokens := _tokens(names):
+        if tokens := _tokens(names, distinct=not isinstance(names[0], str)):
             ids = [as_label(number) for number in numbers]
             if all(isinstance(id_, int) and 0 <= id_ <= len(ids) + 4 for id_ in ids):
                 yield _symbols(tokens, ids, direction)

@@ -71,8 +71,8 @@ class Shell(ZMQInteractiveShell):
     showindentationerror = show_usage_error = showsyntaxerror
 
     def note_error(self, error: BaseException | None) -> None:
-        if error and self.journal.raised(error):
-            active_probe().report_error(error)
+        if error:
+            self.journal.raised(error)
 
     async def run_cell_async(self, *args: Any, **kwargs: Any) -> Any:
         outermost, self._depth = not self._depth, self._depth + 1

@@ -1,0 +1,219 @@
+"""Lists what may be a try at some result: unexplained values, and statements that failed."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grader.judge.explanation import Explanation
+from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, written_targets
+from grader.lineage.graph import Lineage
+from grader.lineage.nodes import Node, Statement
+from grader.records.evidence import Grid, Observation, Step
+
+RESULT_ROLES = ("bound", "returned", "shown", "printed", "drawn")
+MAX_ATTEMPTS, MAX_COPIES = 400, 80
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    step: Step
+    nodes: tuple[Node, ...]
+    observation: Observation | None = None  # None where the statement failed before it had a value
+    statement: Statement | None = None  # after which a right value could be put in
+    name: str = ""  # under this name; a function's result has none
+    is_shown: bool = False
+    is_repeat: bool = False  # it came out as the right value of something else
+    is_effect: bool = False  # a call for its own sake, which gives no value
+
+    @property
+    def is_number(self) -> bool:
+        return self.observation is not None and isinstance(self.observation.value, float)
+
+    @property
+    def order(self) -> int:
+        return self.nodes[-1].order
+
+
+def attempts_in(state: Explanation) -> list[Attempt]:
+    def collect() -> list[Attempt]:
+        attempts = [*_with_values(state), *_failed(state.lineage)]
+        return sorted(attempts, key=lambda each: each.order)[-MAX_ATTEMPTS:]
+
+    return state.search.main.keep((Attempt, state), collect)
+
+
+def attempt_at(state: Explanation, seen: Observation) -> Attempt | None:
+    """The making of this value: where it was first bound or returned, if it ever was."""
+    copies = _results(state.search.main.copies_of(seen))
+    made = [each for each in copies if state.lineage.derives(seen, each)]
+    originals = _originals(made or [seen], state.lineage)
+    return _attempt(originals[-1], copies, state.lineage) if originals else None
+
+
+def has_symptoms(attempt: Attempt, state: Explanation, also: Iterable[Node] = ()) -> bool:
+    """Whether something came of it that is itself unexplained, or that failed."""
+
+    def collect() -> set[Node]:
+        results = [
+            each
+            for each in attempts_in(state)
+            if each.is_shown or each.is_number or each.step.error
+        ]
+        return {node for each in results for node in each.nodes}
+
+    symptoms = state.search.main.keep((has_symptoms, state), collect).union(also)
+    return not symptoms.isdisjoint(state.lineage.after(attempt.nodes).difference(attempt.nodes))
+
+
+def _with_values(state: Explanation) -> Iterator[Attempt]:
+    view, lineage = state.search.main, state.lineage
+    for places in view.by_identity.values():
+        places = _results(places)
+        if not places or _is_read_off(places[0], state):
+            continue
+        # A wrong map of characters to ids still shows the right vocabulary.
+        claimants = [each for each in state.claimants(places[0]) if each.sort != "tokens"]
+        if isinstance(value := places[0].value, float):
+            is_claimed = any(
+                each.is_distinctive(value) or 99 < value < np.inf for each in claimants
+            )
+            results = [
+                each
+                for each in places
+                if (each.shown or not each.site.in_loop) and not lineage.is_literal(each)
+            ]
+            for each in _originals(results, lineage)[is_claimed:]:
+                yield replace(_attempt(each, places, lineage), is_repeat=is_claimed)
+        elif not claimants:
+            yield from (_attempt(each, places, lineage) for each in _originals(places, lineage))
+
+
+def _results(places: list[Observation]) -> list[Observation]:
+    """Of the turns of a loop, the first will do."""
+    kept = [each for each in places if each.site.role in RESULT_ROLES]
+    return [each for each in kept if not (each.site.in_loop and each.turn and not each.shown)][
+        :MAX_COPIES
+    ]
+
+
+def _originals(places: list[Observation], lineage: Lineage) -> list[Observation]:
+    """Those that are not just an earlier one, passed on."""
+    originals: list[Observation] = []
+    for each in filter(lineage.nodes_of, places):
+        # A loop that should have filled a table and left it as it was is a try of its own.
+        was_filled = each.site.role == "bound" and isinstance(
+            lineage.nodes_of(each)[0].tree, ast.For | ast.While
+        )
+        if (
+            not originals
+            or not lineage.derives(each, *originals)
+            or (was_filled and not isinstance(each.value, float))
+        ):
+            originals.append(each)
+    return originals
+
+
+def _attempt(seen: Observation, copies: list[Observation], lineage: Lineage) -> Attempt:
+    site, statement = seen.site, None
+    if site.role in ("bound", "returned") and not site.in_loop:
+        statement = lineage.statement(site.unit, site.node)
+    if statement and site.role == "returned":
+        statement = None if seen.path else statement.function
+    is_shown = any(each.shown and lineage.derives(each, seen) for each in copies)
+    name = seen.name if site.role == "bound" else ""
+    return Attempt(seen.step, lineage.nodes_of(seen), seen, statement, name, is_shown)
+
+
+def _is_read_off(seen: Observation, state: Explanation) -> bool:
+    """Whether this is only an entry, a total or a size of something that is right."""
+    if isinstance(value := seen.value, Grid) and len(value.shape) == 1:
+        numbers = value.values
+    elif isinstance(value, float) and value:
+        numbers = np.array([value])
+    else:
+        return False
+    sizes, entries = state.search.main.keep((_plain_numbers, state), lambda: _plain_numbers(state))
+    at = np.searchsorted(entries, numbers - 1e-6 * abs(numbers)).clip(max=len(entries) - 1)
+    if not (abs(entries[at] - numbers) <= 2e-6 * abs(numbers)).all():
+        return False
+    if not isinstance(value, float) or not value.is_integer() or value in sizes:
+        return True
+    # Most small whole numbers are some entry of a table, so these must have been looked up.
+    own = state.own(state.lineage.nodes_of(seen))
+    return not any(
+        isinstance(node.tree, ast.Compare | ast.BinOp) or "count_nonzero" in node.operations
+        for node in own
+    )
+
+
+def _plain_numbers(state: Explanation) -> tuple[set[float], NDArray[np.float64]]:
+    view, assignment = state.search.main, state.search.assignment
+    sizes = np.add.outer([*assignment.sizes(view.work), view.work.alphabet_size], range(-2, 3))
+    parts = [sizes]
+    for grid, places in view.seen(Grid):
+        if state.claimants(places[0]):
+            table = np.nan_to_num(np.atleast_2d(grid.values))
+            sums = table.sum(1)
+            parts += [
+                table,
+                table.sum(0),
+                sums,
+                sums + len(table),
+                np.array([sums.sum(), table.size]),
+            ]
+    return {*sizes.ravel().tolist()}, np.unique(np.concatenate([each.ravel() for each in parts]))
+
+
+def _failed(lineage: Lineage) -> Iterator[Attempt]:
+    for step in lineage.evidence.steps:
+        nodes = lineage.in_step(step)
+        for statement in lineage.failed_statements(step):
+            left = {
+                each.name
+                for each in lineage.evidence.observations
+                if each.step is step
+                and (each.site.unit, each.site.node) == (statement.unit, statement.number)
+            }
+            for name, target in written_targets(statement.tree).items():
+                own = [node for node in nodes if target in (node.tree, node.statement.tree)]
+                if own and name not in left:
+                    yield Attempt(step, (own[-1],), None, statement, name, is_shown=True)
+            if function := statement.function:
+                returned = [
+                    node
+                    for node in nodes
+                    if node.statement.function is function
+                    and isinstance(node.statement.tree, ast.Return)
+                ]
+                for node in [each for each in returned if each.callers == returned[0].callers][-1:]:
+                    yield Attempt(step, (node,), None, function)
+            shown, inside = set(_shown_parts(statement.tree)), set(ast.walk(statement.tree))
+            for node in nodes:
+                is_whole = (
+                    isinstance(holder := node.statement.tree, ast.Expr)
+                    and node.tree is holder.value
+                )
+                if node.tree in inside and (is_whole or node.tree in shown):
+                    is_effect = is_whole and isinstance(node.tree, ast.Call)
+                    yield Attempt(step, (node,), is_shown=True, is_effect=is_effect)
+
+
+def _shown_parts(statement: ast.stmt) -> Iterator[ast.AST]:
+    """What a statement works out only to show it."""
+    waiting: list[ast.AST] = [
+        each.value for each in ast.walk(statement) if isinstance(each, ast.Expr)
+    ]
+    for tree in waiting:
+        wraps = isinstance(tree, ast.Call) and called_name(tree) in {
+            *SHOWING_CALLS,
+            "round",
+            "format",
+            "str",
+        }
+        if wraps or isinstance(tree, ast.JoinedStr | ast.FormattedValue | ast.Tuple):
+            waiting += ast.iter_child_nodes(tree)
+        elif isinstance(tree, ast.Call | ast.BinOp | ast.UnaryOp):
+            yield tree

@@ -1,0 +1,115 @@
+"""The evidence in the light of the mistakes that have been charged so far."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+from grader.checks import Check, Mistake
+from grader.judge.search import Mistakes, Search
+from grader.lineage.graph import Lineage
+from grader.lineage.nodes import Node, ancestors
+from grader.records.evidence import Observation
+
+MAX_COMBINED = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    search: Search
+    charged: tuple[tuple[Mistake, Check], ...] = ()
+
+    @property
+    def lineage(self) -> Lineage:
+        return self.search.main.lineage
+
+    def charging(self, check: Check, mistakes: Mistakes) -> "Explanation":
+        relied_on = [Mistake(None, swaps) for swaps in check.relied_on]
+        fresh = [(each, check) for each in (*mistakes, *relied_on)]
+        return Explanation(self.search, (*self.charged, *fresh))
+
+    def versions(self, check: Check) -> list[Mistakes]:
+        """A student may or may not make each earlier mistake again. The fewest come first."""
+        used = self.inputs(check)
+        made = [mistake for mistake, _ in self.charged if used & set(mistake.swaps)][:MAX_COMBINED]
+        return [chosen for size in range(len(made) + 1) for chosen in combinations(made, size)]
+
+    def inputs(self, check: Check) -> set[Hashable]:
+        search, named = self.search, tuple(each for each, _ in self.charged if not each.source)
+
+        def collect() -> set[Hashable]:
+            works = (search.main.work, search.work(check, named) or search.main.work)
+            return {key for work in works for key in work.depends_on(check.step, *check.args)}
+
+        return search.main.keep((Explanation, check, named), collect)
+
+    def followers(self, check: Check) -> list[Check]:
+        checks = self.search.assignment.checks
+        return [each for each in checks if each.key != check.key and check.key in self.inputs(each)]
+
+    def seen(self, check: Check) -> list[Observation]:
+        """Every observation of its value, right or carried."""
+        versions = self.versions(check)
+        return [each for mistakes in versions for each, _ in self.search.matches(check, mistakes)]
+
+    @cached_property
+    def _claims(self) -> dict[Hashable, set[Check]]:
+        claims = defaultdict(set)
+        for check in self.search.everything:
+            for each in self.seen(check) if not check.shows_a_table else ():
+                claims[each.identity].add(check)
+        return claims
+
+    def claimants(self, observation: Observation) -> set[Check]:
+        """The checks and bystanders whose value this is."""
+        return self._claims.get(observation.identity, set())
+
+    @cached_property
+    def landmarks(self) -> dict[Node, frozenset[Check]]:
+        """The nodes at which a value was recognised beyond doubt."""
+        search, marks = self.search, defaultdict(set)
+        for check in filter(lambda each: each.sort, search.everything):
+            for mistakes in self.versions(check):
+                for each, expected in search.matches(check, mistakes):
+                    is_sure = check.sort != "number" or (
+                        check.is_distinctive(expected) and search.is_original(check, each)
+                    )
+                    nodes = search.main.lineage.nodes_of(each)
+                    if is_sure and not each.from_output and (len(nodes) == 1 or not each.shown):
+                        for node in nodes:
+                            marks[node].add(check)
+        return {node: frozenset(checks) for node, checks in marks.items()}
+
+    @cached_property
+    def cleared(self) -> set[Node]:
+        """What went into a recognised value, and so holds no further mistake."""
+        search, faulty = self.search, set()
+        for mistake, check in self.charged:
+            found = [
+                each
+                for versions in self.versions(check)
+                if mistake in versions
+                for each, _ in search.matches(check, versions)
+            ]
+            faulty |= {node for each in found for node in self.lineage.nodes_of(each)}
+        telling = {
+            check
+            for check in search.everything
+            if check.sort != "number" or search.follows_text(check)
+        }
+        sound = [
+            node
+            for node, checks in self.landmarks.items()
+            if checks & telling and node not in faulty
+        ]
+        return ancestors(sound, faulty) - faulty
+
+    def own(self, nodes: Iterable[Node]) -> set[Node]:
+        """The work that went into these nodes and into nothing that is right."""
+        start = set(nodes)
+        marks = self.landmarks.keys() - start
+        return (ancestors(start, marks) - marks - self.cleared) | start
+
+    def recognised_behind(self, nodes: Iterable[Node]) -> set[Check]:
+        return {check for node in ancestors(nodes) for check in self.landmarks.get(node, ())}

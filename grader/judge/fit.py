@@ -1,0 +1,241 @@
+"""Says which result an attempt was meant to be.
+
+A result is known by its inputs: what was computed from the training table and the held-out text
+is an attempt at the check that the reference computes from those two, whatever its value.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from grader.checks import Check, Work, given_text
+from grader.judge.attempts import Attempt, attempts_in
+from grader.judge.explanation import Explanation
+from grader.judge.search import Candidate
+from grader.lineage.nodes import Node, ancestors
+from grader.records.evidence import Grid, Outline
+
+NEAR = 0.75  # the largest gap at which a number passes for an attempt on weak lineage
+
+
+@dataclass(frozen=True, order=True)
+class Fit:
+    """Less is better."""
+
+    distance: float  # how far its inputs are from the check's; 1 for each wrong one
+    is_repeat: bool
+    gap: float
+    is_hidden: bool
+    order: int
+
+
+@dataclass(frozen=True, eq=False)
+class Fitter:
+    state: Explanation
+    marks: Mapping[Node, frozenset[Check]]  # the landmarks, and the attempts placed so far
+
+    @classmethod
+    def of(cls, state: Explanation) -> "Fitter":
+        return state.search.main.keep(("fitter", state), lambda: cls(state, state.landmarks))
+
+    def assign(
+        self, checks: list[Check], spent: Iterable[Node]
+    ) -> dict[Check, tuple[Attempt, Fit]]:
+        """One attempt for each check that has any, the best fits first. `spent` is explained."""
+        assigned: dict[Check, tuple[Attempt, Fit]] = {}
+        fitter, behind = self, ancestors(spent, self.marks.keys() - set(spent))
+        free = [
+            each
+            for each in attempts_in(self.state)
+            if not (each.is_number and behind.issuperset(each.nodes))
+        ]
+        while fits := [
+            (fit, at, attempt)
+            for at, check in enumerate(checks)
+            if check not in assigned
+            for attempt in free
+            if (fit := fitter.fit(check, attempt))
+        ]:
+            # A check that others follow from chooses before them.
+            later = {
+                each
+                for at in {at for _, at, _ in fits}
+                for each in self.state.followers(checks[at])
+            }
+            fit, at, best = min(fits, key=lambda each: (checks[each[1]] in later, *each[:2]))
+            assigned[checks[at]] = best, fit
+            behind = ancestors(best.nodes, fitter.marks)
+            free = [
+                each
+                for each in free
+                if not behind.issuperset(each.nodes)
+                or (each is not best and each.is_number != best.is_number)
+            ]
+            if checks[at].sort:
+                fitter = Fitter(
+                    self.state,
+                    {**fitter.marks, **dict.fromkeys(best.nodes, frozenset([checks[at]]))},
+                )
+        return assigned
+
+    def fit(self, check: Check, attempt: Attempt) -> Fit | None:
+        search, seen = self.state.search, attempt.observation
+        own, inputs, operations = self._slice(attempt.nodes)
+        gap = check.gap(seen or operations, search.expected(check), search.main)
+        if gap is None or (attempt.is_effect and check.sort):
+            return None
+        distance: float | None = 0
+        if check.shows_a_table:
+            behind = {
+                each for node in ancestors(attempt.nodes) for each in self.marks.get(node, ())
+            }
+            distance = 0 if _tables(behind) else None
+        elif check.sort == "number" and not search.follows_text(check):
+            is_constant = seen and search.is_unchanged(seen) and inputs
+            distance = 0 if is_constant and 0 < gap < 3 else None
+        else:
+            distance = self._distance(check, inputs, own)
+            is_weak = (
+                (distance or 0) >= 1
+                or not attempt.is_shown
+                or attempt.is_repeat
+                or sum(not _are_tokens(each) for each in inputs) < 2
+            )
+            if check.sort == "number" and is_weak and gap > NEAR and not self.converts(check):
+                return None
+        if distance is None or (attempt.is_repeat and distance):
+            return None
+        if check.sort == "number":
+            return Fit(distance, attempt.is_repeat, round(gap), not attempt.is_shown, attempt.order)
+        return Fit(distance, False, gap, False, attempt.order)
+
+    def has_inputs(self, check: Check, candidate: Candidate) -> bool:
+        """Whether the observation comes from what the reference needs for this value."""
+        own, inputs, _ = self._slice(self.state.lineage.nodes_of(candidate.observation))
+        distance = self._distance(
+            check, inputs, own, self.state.search.work(check, candidate.mistakes), False
+        )
+        return distance is not None and distance < 1
+
+    def converts(self, check: Check) -> bool:
+        """Whether the check only restates an earlier number."""
+        return any(each.sort == "number" for each in self._needs(check))
+
+    def _slice(self, nodes: tuple[Node, ...]) -> tuple[set[Node], set[frozenset[Check]], set[str]]:
+        """The work since the last landmarks, those landmarks, and that work's operations."""
+
+        def compute() -> tuple[set[Node], set[frozenset[Check]], set[str]]:
+            own = ancestors(nodes, self.marks.keys() - set(nodes))
+            inputs = {self.marks[node] for node in own.difference(nodes) if node in self.marks}
+            return (
+                own,
+                inputs,
+                {
+                    name
+                    for node in own
+                    if node not in self.marks or node.statement is nodes[0].statement
+                    for name in node.operations
+                },
+            )
+
+        return self.state.search.main.keep((self, nodes), compute)
+
+    @cached_property
+    def _known(self) -> frozenset[Check]:
+        return frozenset().union(*self.marks.values())
+
+    def _needs(self, check: Check, work: Work | None = None) -> set[Check]:
+        """The nearest recognised inputs of a check."""
+        search = self.state.search
+        way = work or search.main.work
+
+        def collect() -> set[Check]:
+            by_key = {each.key: each for each in reversed(search.everything) if each.sort}
+            if (first := by_key.get(check.key)) in self._known and first and first is not check:
+                return {first}  # as a codec has the vocabulary's value
+            needs = set()
+            for key in (waiting := [*way.inputs_of(*check.key)]):
+                if (other := by_key.get(key)) and other in self._known:
+                    needs.add(other)
+                else:
+                    waiting += way.inputs_of(*key) - set(waiting)
+            return {each for each in needs if each.sort != "tokens"}
+
+        return collect() if work else search.main.keep((Fitter, check, self._known), collect)
+
+    def _distance(
+        self,
+        check: Check,
+        inputs: set[frozenset[Check]],
+        own: set[Node],
+        work: Work | None = None,
+        strict: bool = True,
+    ) -> float | None:
+        needs = self._needs(check, work)
+        distance, used = 0.0, set()
+        for need in needs:
+            costs = {
+                each: cost
+                for each in inputs
+                if (cost := min(self._cost(one, need, own) for one in each)) <= 1
+            }
+            if not costs:
+                return None
+            distance += (least := min(costs.values()))
+            used |= {each for each, cost in costs.items() if cost == least}
+        spare = [each for each in inputs - used if not _are_tokens(each)]
+        if check.sort == "number" and not _tables(needs) and not self.converts(check):
+            # No table of this check's was recognised, so it must come from some other, its own.
+            is_begun = not own.isdisjoint(self._unknown_tables) or not all(
+                map(self._is_whole_text, needs)
+            )
+            if not is_begun or (strict and any(map(_tables, spare))):
+                return None
+        return distance + strict * sum(
+            0.25 if any(map(self._is_whole_text, each)) else 1 for each in spare
+        )
+
+    def _cost(self, given: Check, need: Check, own: set[Node]) -> float:
+        """Of using `given` where the reference uses `need`. Over 1, it cannot stand for it."""
+        if given is need or (self._is_whole_text(given) and self._is_whole_text(need)):
+            return 0
+        if (
+            need.sort == "text" and given.sort == "table"
+        ):  # counts say all that a loss needs of a text
+            sources = [*self._needs(given)]
+            return (
+                self._cost(sources[0], need, own)
+                if [each.sort for each in sources] == ["text"]
+                else 2
+            )
+        if (
+            need.sort == "table"
+            and given in self._needs(need)
+            and not own.isdisjoint(self._unknown_tables)
+        ):
+            return 0.5  # a second, wrong copy of the table
+        return 2 if given.sort != need.sort else 0.5 if self._is_whole_text(given) else 1
+
+    def _is_whole_text(self, check: Check) -> bool:
+        search = self.state.search
+        return check.sort == "text" and len(search.expected(check)) == len(
+            search.main.work(given_text)
+        )
+
+    @cached_property
+    def _unknown_tables(self) -> set[Node]:
+        attempts = attempts_in(self.state)
+        tables = [
+            each
+            for each in attempts
+            if not each.observation or isinstance(each.observation.value, Grid | Outline)
+        ]
+        return {node for each in tables for node in each.nodes}
+
+
+def _tables(checks: Iterable[Check]) -> bool:
+    return any(each.sort == "table" for each in checks)
+
+
+def _are_tokens(checks: Iterable[Check]) -> bool:
+    return all(each.sort == "tokens" for each in checks)

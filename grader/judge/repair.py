@@ -1,0 +1,248 @@
+"""Plans where to put right values into the notebook, and says which of those trials helped.
+
+A teaching assistant fixes the first bug and runs the rest again. The repair that restores the most
+later results names the statement at fault, and proves that those results are carried.
+"""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import permutations
+from typing import Any
+
+from grader.checks import Check, View, Work
+from grader.judge.attempts import Attempt, attempt_at, attempts_in, has_symptoms
+from grader.judge.explanation import Explanation
+from grader.judge.fit import Fitter
+from grader.judge.search import Mistakes, Search
+from grader.judge.walk import Match
+from grader.lineage.nodes import Node
+
+MAX_TRIALS = 10
+UNBOUND_DISTANCE = 0.75  # a name that nothing bound has no inputs to go by
+
+
+@dataclass(frozen=True)
+class Patch:
+    """One right value, in place of one attempt."""
+
+    check: Check  # or a bystander
+    supply: int  # which of its supplies
+    attempt: Attempt
+    explanation: Explanation  # of the run in which the attempt was made
+    before: bool = False
+    container: int | None = None  # which kind suited, once that is known
+
+    @property
+    def place(self) -> tuple[str, str, int, int, str]:
+        statement, seen = self.attempt.statement, self.attempt.observation
+        assert statement
+        turn = 0 if self.before else seen.turn if seen else -1  # -1: when it next fails
+        return self.attempt.step.id, statement.unit, statement.number, turn, self.attempt.name
+
+
+Trial = tuple[Patch, ...]
+
+
+def plan(
+    state: Explanation, matches: dict[Check, Match], lost: set[Check], done: Trial, tried: set[Any]
+) -> list[Trial]:
+    """The likeliest repairs, each on top of those that are done."""
+    search, fitter = state.search, Fitter.of(state)
+    wanted = [
+        check
+        for check in search.everything
+        if check.supply_count
+        and any(
+            each.id != (check.charged_to or check.id)
+            for each in lost.intersection(restorable(state, check))
+        )
+    ]
+    absent = [check for check in wanted if check in lost or not state.seen(check)]
+    wrong = {
+        check: each.candidate.observation
+        for check, each in matches.items()
+        if each.mistakes and each.candidate
+    }
+    attempts = attempts_in(state) if wanted else []
+    misread = {node for each in wrong.values() for node in state.lineage.nodes_of(each)}
+    mended = {each.place[:3] + each.place[4:] for each in done}
+    ranked: list[tuple[tuple[float, ...], Patch]] = []
+
+    def offer(check: Check, attempt: Attempt, *rank: float, before: bool = False) -> None:
+        may_help = attempt.statement and has_symptoms(attempt, state, misread)
+        for supply in range(check.supply_count) if may_help else ():
+            patch = Patch(check, supply, attempt, state, before)
+            if patch.place[:3] + patch.place[4:] not in mended or (
+                attempt.statement and attempt.statement.function
+            ):
+                ranked.append(((*rank, search.everything.index(check), -attempt.order), patch))
+
+    for check in wrong.keys() & set(wanted):
+        if not matches[check].is_shared and (own := attempt_at(state, wrong[check])):
+            offer(check, own, False, 0)
+    for attempt in attempts:
+        is_value = attempt.observation and not attempt.is_number
+        if (
+            attempt.statement
+            and not attempt.is_repeat
+            and (is_value or not state.cleared.issuperset(attempt.nodes))
+        ):
+            is_blocked = any(
+                node.step.error and node.step is not attempt.step
+                for node in state.own(attempt.nodes)
+            )
+            for check in wanted:
+                fit = fitter.fit(check, attempt)
+                if fit and (
+                    check in absent
+                    or (
+                        (check.sort == "table" or attempt.step.error)
+                        and not fit.distance
+                        and fit.gap < 1
+                    )
+                ):
+                    offer(
+                        check,
+                        attempt,
+                        is_blocked,
+                        fit.distance + fit.gap / 2 + (check not in absent),
+                    )
+    for attempt in _unbound(state) if absent else ():
+        for check in absent:
+            offer(check, attempt, False, UNBOUND_DISTANCE, before=True)
+    patches = [patch for _, patch in sorted(ranked, key=lambda each: each[0])]
+    # One statement often makes two values of a kind, as in `train, held_out = ...`.
+    pairs = [
+        (one, other)
+        for one, other in permutations(patches[:40], 2)
+        if one.place[:3] == other.place[:3]
+        and one.attempt.order < other.attempt.order
+        and one.attempt.name != other.attempt.name
+        and type(one.check) is type(other.check)
+        and one.check.sort != "table"
+        and (search.everything.index(one.check), one.supply)
+        < (search.everything.index(other.check), other.supply)
+    ]
+    trials: list[Trial] = [*pairs[:2], *((each,) for each in patches)]
+    return list({key(each): each for each in trials if key((*done, *each)) not in tried}.values())[
+        :MAX_TRIALS
+    ]
+
+
+def key(trial: Trial) -> Any:
+    return frozenset((each.check, each.supply, each.place) for each in trial)
+
+
+def restorable(state: Explanation, check: Check) -> list[Check]:
+    """The checks that a right value of this one could restore."""
+    if check.sort in ("text", "tokens"):  # the reference's own steps may go round it
+        return [each for each in state.search.assignment.checks if each is not check]
+    return state.followers(check)
+
+
+def _unbound(state: Explanation) -> Iterator[Attempt]:
+    lineage = state.search.main.lineage
+    first: dict[str, list[Node]] = {}
+    for node in lineage.nodes:
+        first.setdefault(node.unbound, []).append(node)
+    called = {
+        each.func.id
+        for node in lineage.nodes
+        if isinstance(each := node.tree, ast.Call) and isinstance(each.func, ast.Name)
+    }
+    for name, nodes in first.items():
+        if name and name not in called:
+            step = nodes[0].step
+            yield Attempt(step, tuple(nodes), None, lineage.statement(step.unit, step.node), name)
+
+
+def as_json(trials: list[Trial], work: Work, cells: tuple[str, ...]) -> dict[str, Any]:
+    """What `kernel/probe/repair.py` is told. The values are those of the repair text alone."""
+    supplies: dict[str, Any] = {}
+    listed: list[list[Any]] = []
+    for trial in trials:
+        listed.append([])
+        for patch in trial:
+            name = f"{patch.check.id}:{patch.supply}"
+            supplies[name] = supplies.get(name) or {
+                **patch.check.supplies(work)[patch.supply],
+                "pandas": "pandas" in "".join(cells),
+            }
+            place = dict(zip(("step", "unit", "node", "turn", "name"), patch.place, strict=True))
+            listed[-1].append(
+                {**place, "before": patch.before, "supply": name, "container": patch.container}
+            )
+    return {"cells": cells, "supplies": supplies, "trials": listed, "needless": []}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    patches: Trial
+    view: View
+    restored: frozenset[Check]
+
+
+def outcomes(
+    state: Explanation,
+    lost: set[Check],
+    trials: list[Trial],
+    views: dict[tuple[int, int], View],
+    real: View,
+) -> list[Outcome]:
+    """Those that restored anything, the best first."""
+    named: Mistakes = tuple(each for each, _ in state.charged if not each.source)
+    found = []
+    for (number, container), view in views.items():
+        if not 0 <= number < len(trials):
+            continue
+        fresh = [each for each in trials[number] if each.container is None]
+        later = {
+            node.step.id
+            for patch in fresh
+            for node in (
+                *state.search.main.lineage.after(patch.attempt.nodes),
+                *patch.attempt.nodes,
+            )
+        }
+        search = Search(state.search.assignment, view, other=real)
+        given = {each.check for each in trials[number]}
+        restored = frozenset(
+            check
+            for check in lost - given
+            if any(
+                each.step.id in later
+                and each.site.role not in ("mended", "supplied")
+                and not check.is_rounded_copy(each, view)
+                and (expected != 0 or not isinstance(expected, int))
+                for mistakes in {
+                    (),
+                    *((each,) for each in named if state.inputs(check) & set(each.swaps)),
+                }
+                for each, expected in search.matches(check, mistakes)
+            )
+        )
+        if restored and fresh:
+            patches = tuple(
+                replace(each, container=container) if each in fresh else each
+                for each in trials[number]
+            )
+            found.append(Outcome(patches, view, restored))
+
+    def merit(outcome: Outcome) -> tuple[int, ...]:
+        errors = sum(bool(step.error) for step in outcome.view.evidence.steps)
+        last, given = outcome.patches[-1], {each.check for each in outcome.patches}
+        gain, rank = (
+            len(outcome.restored | (given & lost)),
+            state.search.everything.index(last.check),
+        )
+        return (
+            gain,
+            -errors,
+            -len(outcome.patches),
+            -rank,
+            bool(last.attempt.step.error),
+            last.attempt.order,
+        )
+
+    return sorted(found, key=merit, reverse=True)

@@ -1,0 +1,1 @@
+"""What each observed value may have been computed from, read from the code that ran."""

@@ -1,0 +1,62 @@
+"""The graph of a run: a node for each operation, in each call and statement that performed it."""
+
+import ast
+from collections.abc import Container, Hashable, Iterable
+from dataclasses import dataclass, field
+
+from grader.records.evidence import Step
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """One statement of the source, however often it ran."""
+
+    unit: str
+    number: int
+    cell: int
+    line: int
+    tree: ast.stmt
+    function: "Statement | None"  # the definition that holds it
+
+
+@dataclass(eq=False)
+class Node:
+    order: int
+    step: Step
+    statement: Statement
+    tree: ast.AST
+    name: str = ""  # the variable whose state this is
+    operations: frozenset[str] = frozenset()  # the call, operator and constants that it applies
+    parents: set["Node"] = field(default_factory=set)
+    callers: tuple[Statement, ...] = ()  # the outermost first
+    is_input: bool = False  # it brings something into the notebook, as reading a file does
+    is_unknown: bool = False  # bound out of sight, so it may depend on anything
+    unbound: str = ""  # a name that nothing had bound
+    compared: tuple[frozenset["Node"], ...] = ()  # the sides of a comparison
+
+
+@dataclass(eq=False)
+class Flow:
+    """What is known of a value: the nodes that it comes from, and its parts where they differ."""
+
+    nodes: frozenset[Node] = frozenset()
+    parts: dict[Hashable, "Flow"] = field(default_factory=dict)
+    owner: "Flow | None" = None  # what it is a part of, or another name for
+    code: ast.FunctionDef | ast.Lambda | ast.ClassDef | None = None  # an instance has its class's
+    scopes: tuple[dict[str, "Flow"], ...] = ()  # where that code was defined, innermost first
+    is_instance: bool = False
+    is_module: bool = False
+
+
+def merged(flows: Iterable[Flow]) -> frozenset[Node]:
+    return frozenset().union(*(flow.nodes for flow in flows))
+
+
+def ancestors(nodes: Iterable[Node], stop: Container[Node] = ()) -> set[Node]:
+    """These nodes and all before them. Those in `stop` are included, but not looked behind."""
+    found = set(waiting := list(nodes))
+    for node in waiting:
+        if node not in stop:
+            waiting += (fresh := node.parents - found)
+            found |= fresh
+    return found
