@@ -13,8 +13,16 @@ ATTENTION = {
     "memory": "Out of memory",
     "crash": "The kernel died",
     "typed": "Typed numbers",
+    "unfollowing": "Right on the course text, but not on another",
+    "entangled": "Points lost that may follow from an earlier mistake",
+    "package": "Needs a package that is not installed",
+    "lost_evidence": "Points lost, and some evidence was not recorded",
+    "limit": "Points lost, and a limit was met",
+    "no_code": "No code",
     "undecided": "Undecided evidence, points given",
-    "module": "Imports a package that is not installed",
+    "written_again": "One mistake written twice, charged once",
+    "runner_up": "Another mistake fits as well",
+    "noted": "A published value in the code, no points given",
     "several": "Several notebooks, one graded",
     "stranger": "Fits no single row of the roster",
 }
@@ -95,7 +103,7 @@ def row_of(result: Result) -> Row:
         score=result.score,
         scores=tuple(check.score for check in checks),
         mistakes=tuple(dict.fromkeys(named)),
-        flags=_flags(result, bool(losses)),
+        flags=_flags(result),
         late=result.late,
         overridden=any(
             change.kind == "instructor" and not (id_ and result.check(id_).question)
@@ -122,16 +130,16 @@ def _loss(check: CheckResult) -> Loss:
     return Loss(check.id, check.title, title, round(check.lost, 4), is_named)
 
 
-def _flags(result: Result, lost_points: bool) -> tuple[str, ...]:
-    problems = [problem for problem in result.problems if not problem.planned]
-    raised: dict[str, bool] = {
+def _flags(result: Result) -> tuple[str, ...]:
+    reasons = [doubt.kind for doubt in result.review]
+    stops = {problem.kind for problem in result.problems}
+    raised = {
         "incomplete": result.incomplete,
         "typed": any(check.diagnosis == HARD_CODED for check in result.checks),
         "undecided": any(check.undecided for check in result.checks),
-        "module": lost_points
-        and any(problem.message.startswith("ModuleNotFoundError") for problem in problems),
         "several": bool(result.other_notebooks),
     }
-    kinds: set[str] = {problem.kind for problem in problems}
-    known = [flag for flag in ATTENTION if raised.get(flag) or flag in kinds]
-    return tuple(dict.fromkeys((*known, *(doubt.kind for doubt in result.review))))
+    flags = [flag for flag in ATTENTION if raised.get(flag) or flag in stops]
+    if stops & {"timeout", "memory", "crash"}:  # which say what the limit was
+        reasons = [kind for kind in reasons if kind != "limit"]
+    return tuple(dict.fromkeys((*flags, *reasons)))

@@ -26,11 +26,10 @@ pytestmark = pytest.mark.skipif(not DRIVER, reason="no chromedriver")
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
     folder = tmp_path_factory.mktemp("class")
-    stop = Problem(kind="timeout", message="Training was stopped.", planned=True)
-    doubt = Doubt(kind="close_call", message="Two tables fit.")
+    doubt = Doubt(kind="runner_up", message="Two tables fit.")
     refusal = Problem(kind="unreadable", message="It is cut off.")
     results = [
-        result("ada", score=100, problems=(stop,), code_fingerprint="a"),
+        result("ada", score=100, code_fingerprint="a"),
         result("bao #1 50%", {"probabilities": "No smoothing"}, code_fingerprint="a", late=True),
         result("jose", {"counts": "All zeros?", "loss": "No minus"}, score=3, review=(doubt,)),
         result("mal", score=None, checks=(), problems=(refusal,)),
@@ -137,8 +136,7 @@ def test_back_keeps_the_sort_and_the_search(page):
 def test_what_needs_a_look_is_listed(page):
     assert MARKUP in page.find_element(By.XPATH, "//tr[th='Unreadable file']").text
     assert f"Z{MARKUP}" in page.find_element(By.XPATH, "//tr[th='Handed in nothing']").text
-    assert "José" in page.find_element(By.XPATH, "//tr[th='Close call']").text
-    assert "Time-out" not in page.page_source
+    assert "José" in page.find_element(By.XPATH, "//tr[th='Another mistake fits as well']").text
 
 
 def test_student_text_stays_text(page):
