@@ -154,7 +154,8 @@ def _comment(before: str, row: Row, rubric: Rubric, reveal: bool) -> str:
     """As HTML, after whatever a teacher wrote there. It replaces only our own from last time."""
     hidden = set() if reveal else {id_ for id_, check in rubric.checks.items() if check.hidden}
     lines = [
-        f"{loss.check_title}: {points(loss.points)} lost. {loss.title}"
+        f"{loss.check_title} (-{points(loss.points)}): "
+        + loss.title.removeprefix(f"{loss.check_title}: ")
         for loss in row.losses
         if loss.check not in hidden
     ]
