@@ -26,7 +26,7 @@ PROGRAMS = {
 
 def seconds(source: str, probed: bool) -> float:
     settings: dict[str, Any] = dict.fromkeys(field.name for field in fields(RunSpec))
-    settings.update(cells=[1], min_side=21, max_side=138, output=2_000_000)
+    settings.update(cells=[1], probe={"sides": [21, 139]}, output=2_000_000)
     with open(os.devnull, "wb") as evidence:
         probe = Probe(RunSpec(**settings), evidence.fileno(), "text" * 250_000)
         setattr(builtins, PROBE, probe)

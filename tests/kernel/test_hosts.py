@@ -84,6 +84,9 @@ for kind in torch.optim.SGD, torch.optim.AdamW:
         "%%memit\nkept += 1",
         "%%capture printed\nkept += 1",
         "printed.show()\nassert kept == 3",
+        "runs = []\n%timeit runs.append(1)\n%timeit -n 9 -r9 runs.append(1)",
+        "%%timeit\nruns.append(1)",
+        "assert len(runs) == 3",
         "%pylab inline\nassert max(zeros(2).size, 1) == 2\nplt.plot([1])",
     ],
     "pools": [
@@ -111,6 +114,10 @@ def results(tmp_path_factory):
     (folder / "in").mkdir()
     with zipfile.ZipFile(folder / "in/two.zip", "w") as archive:
         main = ["open('input.txt')\n%run helpers.ipynb\nkept += 1", "assert double(kept) == 4"]
+        main += [
+            "del double\n%run helpers\ndouble",
+            "import import_ipynb\nfrom helpers import kept",
+        ]
         archive.writestr("main.ipynb", notebook_bytes(main))
         archive.writestr("helpers.ipynb", notebook_bytes(["kept = 1", "double = lambda n: 2 * n"]))
     pictures = {

@@ -60,7 +60,11 @@ OTHERS = {
         LAST,
     ],
     "flood": [FIRST, "for _ in range(300): print('x' * 10**5)", LAST],
-    "goes_on": [FIRST, "import nothing\nkept += 1\n%nothing\nreturn\nkept += 1; exit()", LAST],
+    "goes_on": [
+        FIRST,
+        "import nothing\nkept += 1\n%nothing\nassert False\nkept += 1; exit()",
+        LAST,
+    ],
     "slow_twice": [FIRST, "while main: pass\nkept += 1\nwhile main: pass\nkept += 1", LAST],
     "silenced": [
         FIRST + "\nshell = get_ipython()\nshell.set_custom_exc((KeyError,), lambda *_, **__: None)",

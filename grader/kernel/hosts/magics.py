@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import wraps
 from typing import Any
 
 from IPython.utils.capture import CapturedIO
@@ -11,11 +12,12 @@ from grader.kernel.hosts.inert import nothing
 IGNORED = "pip conda mamba uv matplotlib autoreload aimport store tensorflow_version fs"
 # Blanked, not run, so that the cell's lines keep their numbers. `%python` is Databricks's.
 TRANSPARENT = re.compile(r"%%?python3?\s*$|%%time\s*$|%%capture(?: +--\S+)*(?: +(\w+))?\s*$")
+REPEATS = re.compile(r"^(\s*-[nr] ?\d+)+")
 OTHER_LANGUAGE = re.compile(r"%(md|md-sandbox|sql|scala|r)(\s|$)")
 
 
 def adapt_magics(shell: Any) -> None:
-    run = shell.find_line_magic("run")
+    run, timeit = shell.find_line_magic("run"), shell.find_line_magic("timeit")
     run_line, run_cell = shell.run_line_magic, shell.run_cell_magic
 
     def load_extension(_: str) -> None:
@@ -34,6 +36,11 @@ def adapt_magics(shell: Any) -> None:
     def run_script_or_notebook(line: str) -> None:
         run(f"{line}.ipynb" if os.path.exists(f"{line}.ipynb") else line)
 
+    @wraps(timeit)
+    def time_once(line: str, *cell: str, **options: Any) -> Any:
+        line = REPEATS.sub("", line)
+        return timeit(line if line.strip()[:1] == "-" else f"-n1 -r1 {line}", *cell, **options)
+
     def pylab(_: str) -> None:
         shell.ex("import numpy, matplotlib\nfrom matplotlib.pylab import *\nfrom numpy import *")
         shell.ex("import numpy as np, matplotlib.pyplot as plt\nfrom builtins import *")
@@ -44,7 +51,9 @@ def adapt_magics(shell: Any) -> None:
         reload_ext=load_extension,
         run=run_script_or_notebook,
         pylab=pylab,
+        timeit=time_once,
     )
+    shell.magics_manager.magics["cell"]["timeit"] = time_once
     shell.input_transformers_cleanup[0] = _keep_line_numbers  # in place of dropping blank lines
     shell.nothing_captured = CapturedIO(None, None)
 

@@ -1,10 +1,15 @@
-"""Colab's and Kaggle's modules, and a `grader` whose self-check does nothing while it is graded."""
+"""The modules of Colab, Kaggle and import_ipynb, and a `grader` whose self-check does nothing."""
 
+import json
 import sys
-from importlib import import_module
+from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec, module_from_spec
+from pathlib import Path
 from types import ModuleType
+
+from IPython.core.inputtransformer2 import TransformerManager
+from wrapt import register_post_import_hook
 
 from grader.kernel.hosts.inert import InertPackage, nothing
 from grader.kernel.hosts.paths import KAGGLE_DATASET, PathEmulation
@@ -17,6 +22,8 @@ def offer_services(here: PathEmulation) -> None:
     _forget(sys.modules["grader"])
     InertPackage("grader", {})
     InertPackage("kagglehub", {"kagglehub": {"dataset_download": lambda *_, **__: KAGGLE_DATASET}})
+    InertPackage("import_ipynb", {})
+    register_post_import_hook(_notebooks_as_modules, "import_ipynb")
     colab = {
         "google.colab.drive": {"mount": nothing, "flush_and_unmount": nothing},
         "google.colab.files": {"upload": upload, "download": nothing},
@@ -26,6 +33,19 @@ def offer_services(here: PathEmulation) -> None:
     if not find_spec("google"):
         sys.modules["google"] = module_from_spec(ModuleSpec("google", None, is_package=True))
     import_module("google.colab")  # notebooks look for it in sys.modules
+
+
+def _notebooks_as_modules(_: ModuleType) -> None:
+    for path in Path().glob("*.ipynb"):
+        if not (module := path.with_suffix(".py")).exists():
+            cells = json.loads(path.read_bytes())["cells"]
+            code = ["".join(each["source"]) for each in cells if each["cell_type"] == "code"]
+            lines = [
+                "from IPython import get_ipython",
+                *map(TransformerManager().transform_cell, code),
+            ]
+            module.write_text("\n".join(lines), encoding="utf-8")
+    invalidate_caches()
 
 
 def _forget(package: ModuleType) -> None:

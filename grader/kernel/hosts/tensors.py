@@ -67,7 +67,7 @@ def _emulate_devices(torch: Any) -> None:
     for name in ("synchronize", "set_device", "empty_cache", "reset_peak_memory_stats"):
         setattr(torch.cuda, name, nothing)
         setattr(torch.mps, name, nothing)
-    for module in (torch.cuda, torch.xpu):
+    for module in (torch.cuda, torch.xpu, torch.mtia):
         module.manual_seed_all = nothing  # each would format a traceback, for when a card is found
     card = SimpleNamespace(name="CPU", total_memory=2**34, major=0, minor=0)
     torch.cuda.get_device_properties = lambda *_, **__: card

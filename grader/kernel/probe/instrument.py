@@ -8,7 +8,6 @@ The original nodes are shared between the copies, and never mutated.
 import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from copy import copy
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
@@ -315,7 +314,23 @@ def hot_flag(site: int) -> str:
     return f"__hot_{site}__"
 
 
+def locate(tree: ast.AST) -> None:
+    """As `ast.fix_missing_locations`, which would take a quarter of the time of instrumenting."""
+    waiting = [(tree, {"lineno": 1, "col_offset": 0, "end_lineno": 1, "end_col_offset": 0})]
+    for node, outer in waiting:
+        fields = vars(node)
+        if "lineno" in fields:
+            outer = fields
+        elif node._attributes:
+            fields.update({name: outer[name] for name in node._attributes})
+        for name in node._fields:
+            if type(child := fields.get(name)) is list:
+                waiting += [(each, outer) for each in child if isinstance(each, ast.AST)]
+            elif name != "ctx" and isinstance(child, ast.AST):
+                waiting.append((child, outer))
+
+
 def _with(node: Node, **fields: Any) -> Node:
-    changed = copy(node)
-    vars(changed).update(fields)
+    changed = type(node).__new__(type(node))  # `copy` takes ten times as long
+    vars(changed).update(vars(node), **fields)
     return changed

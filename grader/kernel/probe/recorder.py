@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 from grader.kernel.fast import cells as fastcells
 from grader.kernel.fast import lists as fastlists
-from grader.kernel.probe.instrument import WATCHED_TURNS, Instrumenter, Place, hot_flag
+from grader.kernel.probe.instrument import WATCHED_TURNS, Instrumenter, Place, hot_flag, locate
 from grader.kernel.probe.printed import Printed
 from grader.kernel.probe.repair import Repairs
 from grader.kernel.probe.rewrite import PROBE, Portable, probe_call
@@ -109,7 +109,7 @@ class Probe:
             statements = [(each, self._watched(each, unit, bool(within))) for each in tree.body]
             self._known_names.update(changed_names(tree))
             whole = ast.Module([node for _, nodes in statements for node in nodes], [])
-            ast.fix_missing_locations(whole)
+            locate(whole)
             compile(whole, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
             return statements
         except (RecursionError, SyntaxError, ValueError):

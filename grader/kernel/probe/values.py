@@ -4,6 +4,7 @@ It never consumes an iterator, changes a value, or walks more than a bounded par
 """
 
 import base64
+import math
 import sys
 from collections.abc import Iterator, KeysView, Sequence, ValuesView
 from decimal import Decimal
@@ -25,6 +26,7 @@ LONG = 1000  # from this length, a string may be the text and a sequence its ids
 SHORTEST_STRING = 12
 HEAD = 64
 MAX_LONG_STRINGS = 12
+INTEGERS = (int, np.integer)
 SCALARS = (int, float, np.integer, np.floating, Decimal, Fraction)
 COLLECTIONS = (list, tuple, set, frozenset, KeysView, ValuesView)
 
@@ -47,6 +49,9 @@ class Reader:
             yield from ((path, record) for record in self._string(value))
             return
         if value is None or depth > MAX_DEPTH:
+            return
+        if _is_array(value) and not value.shape:  # the commonest of values: a single number
+            yield from self.read(value.tolist(), numbers, path, depth + 1) if numbers else ()
             return
         if type(value).__name__ == "Styler":
             if value._todo:
@@ -151,7 +156,7 @@ class Reader:
             elif len(value) in self.sides and value.shape[1] <= 4:
                 yield from ((f"[{_key(name)}]", column) for name, column in value.items())
         elif _is_array(value):
-            if numbers and np.prod(value.shape) <= FEW_ITEMS:
+            if numbers and math.prod(value.shape) <= FEW_ITEMS:
                 yield "", value.tolist()
         elif type(value).__module__ in self.own_modules or isinstance(value, SimpleNamespace):
             slots = {name: getattr(value, name, None) for name in getattr(value, "__slots__", ())}
@@ -171,7 +176,8 @@ def _is_array(value: Any) -> bool:
     tensor = getattr(sys.modules.get("torch"), "Tensor", ())
     if isinstance(value, (np.ndarray, tensor)):
         return True
-    return any(_is_pandas(value, kind) for kind in ("Series", "Index", "DataFrame"))
+    kinds = ("Series", "Index", "DataFrame") if "pandas" in sys.modules else ()
+    return any(_is_pandas(value, kind) for kind in kinds)
 
 
 def _integer_head(value: Any) -> list[int]:
@@ -181,13 +187,13 @@ def _integer_head(value: Any) -> list[int]:
         head = value[:HEAD].tolist()
     else:
         return []
-    integers = all(isinstance(item, int | np.integer) and 0 <= item < 2**31 for item in head)
+    integers = all(isinstance(item, INTEGERS) and 0 <= item < 2**31 for item in head)
     return [int(item) for item in head] if integers else []
 
 
 def _tokens(items: Sequence[Any], distinct: bool = True) -> list[str] | None:
     """The items as distinct tokens. Integers count as code points, unless they are just ids."""
-    if all(isinstance(item, int | np.integer) and 8 < item < 0xD800 for item in items):
+    if all(isinstance(item, INTEGERS) and 8 < item < 0xD800 for item in items):
         tokens: list[Any] = [chr(item) for item in items]
     else:
         tokens = [as_token(item) for item in items]
@@ -213,7 +219,7 @@ def _symbols(tokens: list[str], ids: Sequence[Any] | None, direction: str) -> Re
 def _table(grid: Grid) -> Record:
     values = as_array(grid.values)
     small = values.astype("<f4")
-    exact = np.array_equal(small, values, equal_nan=True)
+    exact = ((small == values) | np.isnan(values)).all()
     return {
         "kind": "table",
         "shape": values.shape,

@@ -8,6 +8,7 @@ from grader.kernel.probe.values import Record
 from grader.kernel.process.journal import append
 
 EVIDENCE_BYTES = 48_000_000
+ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 RESERVE = 1_000_000  # for errors and progress, once the values have had their share
 
 
@@ -22,7 +23,7 @@ class Writer:
 
     def write(self, record: Record, always: bool = False) -> None:
         if self.written < EVIDENCE_BYTES + always * RESERVE:
-            line = json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n"
+            line = ENCODER.encode(record).encode(errors="replace") + b"\n"
             append(self.descriptor, line)
             self.written += len(line)
         else:
