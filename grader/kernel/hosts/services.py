@@ -8,8 +8,7 @@ from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from types import ModuleType
 
-from IPython.core.inputtransformer2 import TransformerManager
-from wrapt import register_post_import_hook
+from IPython.core.interactiveshell import InteractiveShell
 
 from grader.kernel.hosts.inert import InertPackage, nothing
 from grader.kernel.hosts.paths import KAGGLE_DATASET, PathEmulation
@@ -22,8 +21,7 @@ def offer_services(here: PathEmulation) -> None:
     _forget(sys.modules["grader"])
     InertPackage("grader", {})
     InertPackage("kagglehub", {"kagglehub": {"dataset_download": lambda *_, **__: KAGGLE_DATASET}})
-    InertPackage("import_ipynb", {})
-    register_post_import_hook(_notebooks_as_modules, "import_ipynb")
+    _NotebookImporter("import_ipynb", {})
     colab = {
         "google.colab.drive": {"mount": nothing, "flush_and_unmount": nothing},
         "google.colab.files": {"upload": upload, "download": nothing},
@@ -35,17 +33,16 @@ def offer_services(here: PathEmulation) -> None:
     import_module("google.colab")  # notebooks look for it in sys.modules
 
 
-def _notebooks_as_modules(_: ModuleType) -> None:
-    for path in Path().glob("*.ipynb"):
-        if not (module := path.with_suffix(".py")).exists():
-            cells = json.loads(path.read_bytes())["cells"]
-            code = ["".join(each["source"]) for each in cells if each["cell_type"] == "code"]
-            lines = [
-                "from IPython import get_ipython",
-                *map(TransformerManager().transform_cell, code),
-            ]
-            module.write_text("\n".join(lines), encoding="utf-8")
-    invalidate_caches()
+class _NotebookImporter(InertPackage):
+    def exec_module(self, module: ModuleType) -> None:
+        """Save each notebook that was handed in as a module."""
+        as_python = InteractiveShell.instance().transform_cell
+        for path in Path().glob("*.ipynb"):
+            if not (saved := path.with_suffix(".py")).exists():
+                cells = json.loads(path.read_bytes())["cells"]
+                code = ["".join(each["source"]) for each in cells if each["cell_type"] == "code"]
+                saved.write_text("\n".join(map(as_python, code)), encoding="utf-8")
+        invalidate_caches()
 
 
 def _forget(package: ModuleType) -> None:
