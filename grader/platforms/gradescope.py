@@ -3,14 +3,17 @@
 import math
 from datetime import datetime, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from grader.classroom.late import penalised
+from grader.classroom.roster import id_key, name_keys
+from grader.classroom.spreadsheet import fold
 from grader.intake.entries import megabytes
 from grader.records.result import CheckResult, Result
 from grader.report.hiding import without_hidden
 from grader.report.pages import Pages
 from grader.report.view import outline, points
-from grader.rubric.schema import Rubric
+from grader.rubric.schema import LatePolicy, Rubric
 from grader.rubric.wording import fill
 
 SETTINGS = "settings.json"
@@ -106,20 +109,30 @@ def _say(rubric: Rubric, message: str, **facts: Any) -> str:
 
 
 def with_late_penalty(result: Result, rubric: Rubric, metadata: Any) -> Result:
-    return penalised(result, rubric, _lateness(metadata))
+    return penalised(result, rubric, _lateness(metadata, rubric.late))
 
 
-def _lateness(metadata: Any) -> timedelta:
+def _lateness(metadata: Any, policy: LatePolicy | None) -> timedelta:
     """Against the latest due date that any member of the group has. Unclear is on time."""
     try:
-        own = [
-            (user.get("assignment") or {}).get("due_date") for user in metadata.get("users") or ()
-        ]
-        due = max(
-            datetime.fromisoformat(date)
-            for date in (metadata["assignment"]["due_date"], *own)
-            if date
+        users = metadata.get("users") or ()
+        own = [(user.get("assignment") or {}).get("due_date") for user in users]
+        dates = map(
+            datetime.fromisoformat, filter(None, (metadata["assignment"]["due_date"], *own))
         )
+        due = max([max(dates), *(date for user in users for date in _extensions(user, policy))])
         return datetime.fromisoformat(metadata["created_at"]) - due
     except (AttributeError, KeyError, TypeError, ValueError):
         return timedelta()
+
+
+def _extensions(user: Any, policy: LatePolicy | None) -> list[datetime]:
+    """Those that the rubric gives to this student."""
+    if not (policy and policy.timezone):
+        return []
+    ids = {id_key(str(user[key])) for key in ("id", "sid", "email") if user.get(key)}
+    return [
+        date.replace(tzinfo=date.tzinfo or ZoneInfo(policy.timezone))
+        for name, date in policy.extensions.items()
+        if id_key(name) in ids or fold(name) in name_keys(user.get("name") or "")
+    ]

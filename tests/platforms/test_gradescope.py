@@ -30,7 +30,12 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Gradescope runs
 RUBRIC = """
 extends: default
 limits: {cell_timeout: 3, memory: 600M}
-late: {percent_per_day: 10, grace_minutes: 15, max_percent: 25}
+late:
+  percent_per_day: 10
+  grace_minutes: 15
+  max_percent: 25
+  timezone: Europe/Oslo
+  extensions: {Ada@example.org: 2026-03-05, "Lee, Bo": 2026-03-03}
 checks: {probabilities: {hidden: true}}
 """
 DUE = "2026-03-01T23:00:00.000000-08:00"
@@ -307,6 +312,9 @@ def result_of(**fields):
             ),
             80,
         ),
+        (metadata("2026-03-04T12:00:00Z", users=[{"email": "ada@example.org"}]), 80),
+        (metadata("2026-03-04T12:00:00Z", users=[{"name": "Bo Lee"}]), 72),
+        (metadata("2026-03-04T12:00:00Z", users=[{"name": "Bo Li"}]), 60),
         (metadata("yesterday"), 80),
         ({"created_at": "2026-04-01T00:00:00Z", "assignment": {"due_date": None}}, 80),
         ([], 80),
