@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from grader.checks.view import View
 from grader.checks.work import Own, Swaps, Work
-from grader.records.evidence import Observation
+from grader.records.evidence import Observation, Step
 from grader.records.figure import Figure
 from grader.records.findings import Finding, Status
 from grader.rubric.schema import Tolerances
@@ -71,6 +71,7 @@ class Verdict:
     follows: tuple[str, ...] = ()  # the checks whose mistakes it is carried from
     figure: Figure | None = None
     doubt: str | None = None  # why a person should look: a message's key, less `doubt_`
+    failed: Step | None = None  # the statement whose failure cost it
 
 
 @dataclass(frozen=True, eq=False)

@@ -93,7 +93,7 @@ class Sample(Check):
         wanted, model = expected
 
         def classify() -> list[tuple[Method | None, list[Observation]]]:
-            shown = [places for _, places in view.seen(String) if _is_shown(places, view)]
+            shown = [places for _, places in view.seen(String) if is_shown(places, view)]
             return [(self._method(places[0], model, view), places) for places in shown]
 
         return [
@@ -105,7 +105,7 @@ class Sample(Check):
         content = (
             _content(observation)
             if view.lineage.is_literal(observation)
-            else _made_up(observation, view)
+            else made_up(observation, view)
         )
         made = self.method_of(content, model, draws, view)
         return (
@@ -119,13 +119,13 @@ class Sample(Check):
             return 1 if _draws(attempt) else None
         is_output = isinstance(attempt.value, String) and attempt.value.kind == "printed"
         if is_output and _draws(view.lineage.calls(attempt)):
-            return 1 / (1 + len(_made_up(attempt, view)))
+            return 1 / (1 + len(made_up(attempt, view)))
         return None
 
     def facts(self, observation: Observation | None, expected: object, view: View) -> Facts:
         if not (observation and isinstance(observation.value, String)):
             return {}
-        made = _made_up(observation, view).strip()
+        made = made_up(observation, view).strip()
         facts = {"excerpt": repr(observation.value.content[:50]), "length": str(len(made))}
         if sum(map(str.isdigit, made)) > sum(map(str.isalpha, made)):
             return facts | {"remark": "still_ids"}
@@ -144,7 +144,7 @@ def _content(observation: Observation) -> str:
     return observation.value.content
 
 
-def _made_up(observation: Observation, view: View) -> str:
+def made_up(observation: Observation, view: View) -> str:
     """Its start, less the labels and other words that are written in the code behind it."""
     written = {
         word for text in view.lineage.written_for(observation) for word in WORD.findall(text)
@@ -159,10 +159,10 @@ def _letters(text: str) -> str:
     return "".join(filter(str.isalpha, text.replace("\\n", "")))
 
 
-def _is_shown(places: Iterable[Observation], view: View) -> bool:
+def is_shown(places: Iterable[Observation], view: View) -> bool:
     for place in places:
         output = view.keep(
-            _is_shown, lambda: _letters("".join(text[:20_000] for text, _ in view.printed))
+            is_shown, lambda: _letters("".join(text[:20_000] for text, _ in view.printed))
         )
         if place.shown or _letters(_content(place)[:100]) in output:
             return True

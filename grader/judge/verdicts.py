@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from grader.checks import Check, Verdict
 from grader.judge.accusation import typed_result, uncomputed
 from grader.judge.attempts import Attempt, attempt_at
-from grader.judge.blame import Blame
+from grader.judge.blame import Blame, place_of
 from grader.judge.explanation import Explanation
 from grader.judge.fit import Fitter
 from grader.judge.repair import Patch, Trial
@@ -354,7 +354,7 @@ def finding(search: Search, check: Check, ruling: Ruling) -> Finding:
         else (None, None)
     )
     is_lost = verdict.status in ("fail", "missing")
-    failure = blame and blame.failure
+    failure = blame.failure if blame else verdict.failed
     return Finding(
         check=check.id,
         part=check.part,
@@ -369,6 +369,8 @@ def finding(search: Search, check: Check, ruling: Ruling) -> Finding:
         gap=_gap(seen, search.expected(check)) if ruling.why else None,
         fix_at=blame.fix_at
         if blame
+        else place_of(failure)
+        if failure
         else (seen.site.cell, seen.site.line)
         if is_lost and seen
         else None,

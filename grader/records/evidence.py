@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 
 from grader.records.base import Record
 from grader.records.trace import Raised
+from grader.records.training import TrainingValue
 
 LONG_TEXT = 10_000
 Small = Annotated[int, Field(ge=0, lt=2**31)]
@@ -114,7 +115,7 @@ class Outline(Record):
     shape: Annotated[tuple[int, ...], Field(max_length=8)]
 
 
-Value = float | String | Symbols | Coding | Sequence | Grid | Outline
+Value = float | String | Symbols | Coding | Sequence | Grid | Outline | TrainingValue
 
 
 @dataclass(eq=False)

@@ -26,6 +26,7 @@ from grader.records.evidence import (
     Value,
 )
 from grader.records.trace import Raised, Trace
+from grader.records.training import TrainingValue
 
 MAX_RECORDS = 400_000
 EXCERPT_BUDGET = 40  # in lengths of the text: they are a few bytes each on the wire
@@ -66,7 +67,7 @@ class _Mark(Record):
     container: int = 0
 
 
-_Stored = String | Symbols | Coding | Sequence | Grid | Outline
+_Stored = String | Symbols | Coding | Sequence | Grid | Outline | TrainingValue
 _Line = _Stored | Site | Source | _Error | _Excerpt | _Seen | _Progress | _Mark
 
 

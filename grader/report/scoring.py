@@ -183,7 +183,7 @@ def _feedback(finding: Finding, judgement: Judgement, rubric: Rubric) -> Feedbac
         titles, observed = [say["failed_title"]], [say["failed"]]
         causes = [say.get(f"hint_{failure.hint}"), say["failed_cause"]]
     elif finding.status == "missing":
-        titles, observed = [say["missing_title"]], [say["missing_number"], say["missing"]]
+        titles, observed = [say["missing_title"]], [remark, say["missing_number"], say["missing"]]
         causes = [say["missing_cause"] if judgement.is_complete else say["missing_evidence"]]
         if incident := _obstacle(finding, judgement, rubric):
             causes = [say["missing_after_limit" if incident.breach else "missing_after_problem"]]

@@ -10,7 +10,6 @@ from types import SimpleNamespace
 from typing import Any
 
 from grader.kernel.hosts.inert import InertPackage, nothing
-from grader.kernel.probe.recorder import active_probe
 
 GPUS = ("cuda", "mps")
 ITERATION_CHUNK = 4096
@@ -95,7 +94,7 @@ def _compile_nothing(torch: Any) -> None:
 def _patch_torch(torch: Any) -> None:
     _emulate_devices(torch)
     _compile_nothing(torch)
-    iterate, backward = torch.Tensor.__iter__, torch.Tensor.backward
+    iterate = torch.Tensor.__iter__
 
     def iterate_in_chunks(self: Any) -> Iterator[Any]:
         # torch makes every row's view at once: over half a gigabyte for a million ids.
@@ -108,12 +107,7 @@ def _patch_torch(torch: Any) -> None:
             return chain.from_iterable(map(iterate, self.split(ITERATION_CHUNK)))
         return iterate(self)  # type: ignore[no-any-return]
 
-    @wraps(backward)
-    def timed_backward(*args: Any, **kwargs: Any) -> Any:
-        active_probe().note_training()
-        return backward(*args, **kwargs)
-
-    torch.Tensor.__iter__, torch.Tensor.backward = iterate_in_chunks, timed_backward
+    torch.Tensor.__iter__ = iterate_in_chunks
 
 
 PATCHES = {"torch": _patch_torch, "torch.utils._device": _enter_cpu}

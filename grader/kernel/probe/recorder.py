@@ -7,7 +7,6 @@ loop cost no more than a few.
 import ast
 import builtins
 import sys
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -25,6 +24,7 @@ from grader.kernel.probe.printed import Printed
 from grader.kernel.probe.repair import Repairs
 from grader.kernel.probe.rewrite import PROBE, Portable, probe_call
 from grader.kernel.probe.syntax import changed_names, numbered
+from grader.kernel.probe.training import Training
 from grader.kernel.probe.values import Reader, Record
 from grader.kernel.probe.writer import EVIDENCE_BYTES, Writer
 from grader.kernel.spec import RunSpec
@@ -33,10 +33,6 @@ SITE_BUDGET = 48
 TABLE_COST = 4
 WATCHED_CALLS = 32
 LOOP_BYTES = EVIDENCE_BYTES // 3  # past this, values in loops give way to those outside them
-
-
-class TrainingCutShort(BaseException):
-    """Raised in a statement that has trained a network for longer than the rubric allows."""
 
 
 class _Site(NamedTuple):
@@ -75,7 +71,7 @@ class Probe:
         self._known_names: set[str] = set()
         self._orders: list[Record] = []
         self._units_in_step = 0
-        self._training_since: float | None = None
+        self.training = Training(self, text)
 
     # Called by the shell
 
@@ -172,12 +168,6 @@ class Probe:
                 for record in self._reader.pictures(data):
                     self.keep(site, "", record)
 
-    def note_training(self) -> None:
-        if self.spec.training_seconds is not None:
-            self._training_since = self._training_since or time.process_time()
-            if time.process_time() - self._training_since > self.spec.training_seconds:
-                raise TrainingCutShort
-
     # Called by the repairs
 
     def begin_trial(self, number: int, container: int) -> None:
@@ -217,7 +207,7 @@ class Probe:
         for counts in (self._spent, self._turns, self._arguments):
             counts.clear()
         _, unit, _, place = self._sites[site]
-        self.statement_site, self._training_since, self._units_in_step = site, None, 0
+        self.statement_site, self._units_in_step = site, 0
         self.line, self.step = place.line, f"{unit}:{place.node}"
         at = {"kind": "at", "cell": self.cell, "line": self.line, "unit": unit, "node": place.node}
         self.writer.write(at, always=True)
@@ -236,6 +226,7 @@ class Probe:
         ):
             self._spent[site] += 1
             try:
+                self.training.see(value)
                 found = list(self._reader.read(value, numbers=place.role != "inner"))
                 if place.role == "drawn":
                     found += [("", record) for record in self._reader.pictures(value)]
@@ -300,7 +291,7 @@ class Probe:
             self.writer.write({**seen, "number": value["value"]})
             return
         self._spent[site] += TABLE_COST * (value["kind"] == "table")
-        if self.repairs and value["kind"] == "symbols" and value["ids"]:
+        if value["kind"] == "symbols" and value["ids"]:
             self._orders.append(value)
         self.writer.write({**seen, "value": self.writer.intern(value)})
 
@@ -312,6 +303,7 @@ class Probe:
         return len(self._sites) - 1
 
     def _end_statement(self) -> None:
+        self.training.end_statement()
         self.stdout.hand_over()
         self.stderr.hand_over()
 

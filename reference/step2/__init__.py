@@ -1,0 +1,1 @@
+"""Step 2, the bigram model trained by gradient descent. Start with `solution.py`."""
