@@ -22,6 +22,8 @@ READING_CALLS = ("open", "read", "load", "urlopen", "upload", "fromfile", "genfr
 DYNAMIC_CALLS = ("eval", "exec", "globals", "locals", "vars")
 # Library functions that change their first argument. So do those whose name ends in `_`.
 IN_PLACE_CALLS = ("at", "shuffle", "fill_diagonal", "put", "putmask", "place", "copyto", "setattr")
+# torch's, which give back the module that they are called on.
+HANDING_BACK = ("to", "cuda", "cpu", "float", "double", "eval", "train", "compile")
 COMPARING_CALLS = ("close", "equal", "approx")
 Function = ast.FunctionDef | ast.Lambda
 
@@ -305,6 +307,9 @@ class Interpreter:
         if result := self._follow(callee, tree, args, named, frame):
             node = self._node(tree, frame, result.nodes)
             return replace(result, nodes=frozenset([node]))
+        module = args[0] if name == "compile" and args else callee.owner
+        if name in HANDING_BACK and module and module.is_instance:
+            return replace(module, nodes=frozenset([self._node(tree, frame, module.nodes)]))
         # A library may call back any function that it is given.
         data = Flow(callee.nodes | merged(given))
         results = [self._follow(each, tree, [data] * 4, {}, frame) for each in given]

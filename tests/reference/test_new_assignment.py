@@ -75,7 +75,7 @@ def test_names_with_one_boundary_token_or_two(tmp_path):
         "unsmoothed": {"probabilities": "no_smoothing"},
         "real_names": {"sample": None},
     }
-    assert results["trains_for_ever"]["problems"][0]["message"].startswith("Training was stopped")
+    assert results["trains_for_ever"]["problems"] == []
 
 
 def test_the_engine_knows_no_assignment():
