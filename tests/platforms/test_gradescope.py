@@ -35,7 +35,7 @@ late:
   grace_minutes: 15
   max_percent: 25
   timezone: Europe/Oslo
-  extensions: {Ada@example.org: 2026-03-05, "Lee, Bo": 2026-03-03}
+  extensions: {Ada@example.org: 2026-03-05 09:00, "Lee, Bo": 2026-03-04 09:00}
 checks: {probabilities: {hidden: true}}
 """
 DUE = "2026-03-01T23:00:00.000000-08:00"
