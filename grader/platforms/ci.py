@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from grader.files import printable
 from grader.records.result import Result
 from grader.report.pages import Pages
-from grader.report.view import points
+from grader.report.view import outline, points
 
 SUMMARY_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB
 
@@ -21,20 +21,28 @@ def junit_suite(result: Result, pages: Pages) -> str:
         if outcome:
             SubElement(element, outcome, message=message).text = text or message
 
+    arranged = outline(result)
+    fixes = {check.id: fix for fix in arranged.fixes for check in fix.checks}
     for check in result.checks:
-        optional = check.extra_credit and check.status == "missing"
-        outcome = None if not check.lost else "skipped" if optional else "failure"
+        skipped = check.unmarked or check in arranged.not_attempted
+        outcome = "skipped" if skipped else "failure" if check.lost else None
         message = f"{points(check.score)} of {points(check.max_score)} points"
-        case(check.id, outcome, message, pages.render("check.txt.j2", check=check))
-    if not result.checks:
+        if (fix := fixes.get(check.id)) and fix.problem:
+            lines = (
+                f"{label}: {text}" if label else f"    {text}"
+                for label, text in arranged.details(fix)
+            )
+            text = "\n".join([fix.title, *lines])
+        else:
+            text = pages.render("check.txt.j2", check=check) if outcome else ""
+        case(check.id, outcome, message, text)
+    if not result.checks and result.problems:
         case("submission", "error", result.problems[0].message)
     suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
-    if result.checks and result.problems:
-        SubElement(suite, "system-err").text = "\n".join(
-            f"{each.title}: {each.message}" for each in result.problems
-        )
+    if arranged.notes:
+        SubElement(suite, "system-err").text = "\n".join(arranged.notes)
     return printable(tostring(suite, encoding="unicode"))
 
 

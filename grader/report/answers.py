@@ -10,7 +10,8 @@ from grader.rubric.schema import Criterion
 
 STEM = 5  # letters, so that "smooth" meets "smoothing" in any language that adds endings
 SHORTEST_ANSWER = 3  # words of the student's own; fewer make a heading or a placeholder
-LEAST_LIKENESS = 0.1
+LEAST_LIKENESS = 0.15  # where having every word of the question is 1
+LABEL = 0.4  # what it adds to start with the task's number or the title
 HEADING = re.compile(r"^(?=#{1,6} )", re.M)
 WORD = re.compile(r"\d+(?:\.\d+)+|[\u3040-\u9fff]|[^\W_]+")
 
@@ -26,15 +27,27 @@ def likeliest_answers(
     passages_with = Counter(word for each in words for word in each)
 
     def weight(some: set[str]) -> float:
-        return sum(len(word) / math.sqrt(passages_with[word] or 1) for word in sorted(some))
+        # Short words are common in any language, as are those that many passages have.
+        return math.fsum(
+            max(1, len(word) - 2) ** 2 / math.sqrt(passages_with[word] or 1) for word in some
+        )
 
     answers = {}
     for id_, question in questions.items():
         asked = set(_words(f"{question.task} {question.title} {question.prompt}"))
-        likeness = [weight(asked & each) / (weight(asked) or 1) for each in words]
+        likeness = [
+            weight(asked & each) / (weight(asked) or 1) + LABEL * _is_labelled(passage, question)
+            for passage, each in zip(passages, words, strict=True)
+        ]
         if max(likeness, default=0) >= LEAST_LIKENESS:
             answers[id_] = passages[likeness.index(max(likeness))]
     return answers
+
+
+def _is_labelled(passage: str, question: Criterion) -> bool:
+    title = _words(question.title)
+    opening = set(_words(passage[:200])[: len(title) + 2])
+    return any(label and opening.issuperset(label) for label in (_words(question.task), title))
 
 
 def _passages(markdown: Sequence[Markdown], prompts: list[set[str]]) -> list[str]:
@@ -54,4 +67,4 @@ def _passages(markdown: Sequence[Markdown], prompts: list[set[str]]) -> list[str
 
 
 def _words(text: str) -> list[str]:
-    return [word[:STEM] for word in WORD.findall(text.casefold())]
+    return [word[:STEM] if word.isalpha() else word for word in WORD.findall(text.casefold())]

@@ -1,5 +1,6 @@
 """Renders the Jinja templates: those in `templates/` beside the rubric, or the built-in ones."""
 
+import json
 import re
 import textwrap
 from importlib.resources import files
@@ -12,11 +13,14 @@ from markupsafe import escape
 from grader.errors import RubricError
 from grader.files import write_atomically
 from grader.records.result import Result
+from grader.report import phrases
 from grader.report.own_templates import OwnTemplates
-from grader.report.view import MARKS, outline, points
+from grader.report.plots import plot
+from grader.report.view import MARKS, Outline, outline
 from grader.rubric.schema import Rubric
 
 BUILT_IN = Path(str(files("grader.templates")))
+PHRASES = ("points", "earned", "place", "followers", "aside")
 WIDTH = 88
 MARKUP = re.compile(r"[!#-&*+/:-@\[-`{-~-]")
 
@@ -33,8 +37,14 @@ class Pages:
             lstrip_blocks=True,
             auto_reload=False,
         )
-        self._environment.filters.update(points=points, paragraph=_paragraph, markdown=_markdown)
-        self._environment.globals.update(marks=MARKS)
+        self._environment.filters.update(
+            {name: getattr(phrases, name) for name in PHRASES},
+            paragraph=_paragraph,
+            markdown=_markdown,
+            quoted=json.dumps,
+        )
+        self._environment.tests.update(fixed_elsewhere=phrases.fixed_elsewhere)
+        self._environment.globals.update(marks=MARKS, plot=plot, listing=_listing)
 
     def render(self, template: str, **values: Any) -> str:
         try:
@@ -56,13 +66,21 @@ class Pages:
 
     def embedded(self, result: Result) -> str:
         """For a notebook's output, in a frame that keeps its styles to itself."""
-        page, style = escape(self.report(result)), "width: 100%; height: 42em; border: 0"
+        # Without the base, a link to a line would load the page around the frame.
+        page = escape(self.report(result).replace("<head>", '<head><base href="about:srcdoc">', 1))
+        style = "width: 100%; height: 42em; border: 0"
         return f'<iframe title="Feedback" sandbox srcdoc="{page}" style="{style}"></iframe>'
 
     def write(self, result: Result, out: Path) -> None:
         folder = out / result.submission
         write_atomically(folder / "report.html", self.report(result))
         write_atomically(folder / "result.json", result.model_dump_json(indent=2) + "\n")
+
+
+def _listing(arranged: Outline) -> object:
+    from grader.report.listing import listing  # only a page needs Pygments
+
+    return listing(arranged)
 
 
 def _paragraph(text: str, label: str = "", indent: int = 2) -> str:

@@ -3,7 +3,10 @@
 import math
 from dataclasses import dataclass
 
+from grader.records.findings import source_line
 from grader.records.result import CheckResult, Comparison, Problem, Result
+from grader.report.phrases import aside, fixed_elsewhere, followers, place
+from grader.report.phrases import points as points
 
 MARKS = {
     "pass": "\N{CHECK MARK}",
@@ -12,7 +15,9 @@ MARKS = {
     "missing": "\N{WHITE CIRCLE}",
     "manual": "\N{LOWER RIGHT PENCIL}",
 }
+CHANGES = {"instructor": "Set by your instructor", "late": "Lowered", "cap": "Capped"}
 SMALLEST_GAP = 1e-4
+LONGEST_QUOTE = 160
 
 
 @dataclass(frozen=True)
@@ -26,54 +31,175 @@ class Gauge:
 
 
 @dataclass(frozen=True)
+class Fix:
+    """One thing to change: an exception with the checks that it cost, or one lost check."""
+
+    problem: Problem | None
+    checks: list[CheckResult]
+
+    @property
+    def title(self) -> str:
+        if self.problem:
+            return self.problem.title
+        return self.checks[0].feedback.title if self.checks[0].feedback else ""
+
+    @property
+    def lost(self) -> float:
+        return sum(check.lost for check in self.checks)
+
+    @property
+    def elsewhere(self) -> CheckResult | None:
+        """A check whose statement to change is not the one where the trouble showed."""
+        shown = self.problem or self.checks[0]
+        elsewhere = (check for check in self.checks if fixed_elsewhere(check, shown))
+        return next(elsewhere, None)
+
+
+@dataclass(frozen=True)
 class Outline:
-    first_problem: Problem | None  # at most one of these two is set
-    first_check: CheckResult | None
-    other_losses: list[CheckResult]
-    not_attempted: list[CheckResult]  # extra credit
-    other_problems: list[Problem]
-    gauges: list[Gauge]
+    result: Result
+    fixes: list[Fix]  # in the order to make them
+    asides: list[Problem]  # those that are charged to no check; of an ungraded file, the reason
+    not_attempted: list[CheckResult]  # extra credit that was not earned, tried or not
+
+    @property
+    def score(self) -> str:
+        result = self.result
+        if result.score is None:
+            return "not graded"
+        return f"{points(result.score)} of {points(result.max_score)}" + (
+            " so far" if result.incomplete else ""
+        )
+
+    @property
+    def sum(self) -> list[str]:
+        """How the score comes about, where that is more than the required checks' points."""
+        result, steps = self.result, []
+        required = sum(check.score for check in result.checks if not check.extra_credit)
+        if extra := sum(check.score for check in result.checks if check.extra_credit):
+            steps.append(f"{points(required)} + {points(extra)} extra credit.")
+        for change in result.adjustments:
+            if change.kind != "comment":
+                before = "" if change.before is None else f" from {points(change.before)}"
+                reason = "" if change.kind == "instructor" else change.comment
+                steps.append(f"{CHANGES[change.kind]}{before} to {points(change.after)}. {reason}")
+        if result.incomplete:
+            waiting = sum(check.max_score for check in result.checks if check.unmarked)
+            steps.append(f"Incomplete: written answers worth {points(waiting)} are not marked yet.")
+        if result.withheld and result.score is not None:
+            steps.append(
+                "This is not the whole grade: hidden checks and their points are left out."
+            )
+        return [step.strip() for step in steps]
+
+    @property
+    def decisions(self) -> list[str]:
+        """What the instructor has decided or said."""
+        said = [
+            f"The score is set to {points(change.after)}. " * (change.kind == "instructor")
+            + change.comment
+            for change in self.result.adjustments
+            if change.kind in ("instructor", "comment")
+        ]
+        for check in self.result.checks:
+            if change := check.override:
+                verdict = f"{points(change.after)} of {points(check.max_score)}"
+                if check.status != "manual" and change.before != change.after:
+                    verdict += f", changed from {points(change.before)}"
+                verdict = "" if change.kind == "comment" else f" {verdict}."
+                said.append(f"{check.title}:{verdict} {change.comment}")
+        return [each.strip() for each in said if each]
+
+    @property
+    def gauges(self) -> list[Gauge]:
+        return [
+            _gauge(value, check.status)
+            for check in self.result.checks
+            for value in check.values
+            if value.yours is not None and " " not in value.checkpoint
+        ]
+
+    @property
+    def explained(self) -> list[CheckResult]:
+        """The checks that have a card of their own."""
+        return [fix.checks[0] for fix in self.fixes if not fix.problem]
+
+    @property
+    def notes(self) -> list[str]:
+        asides = self.asides if self.result.checks else []
+        return [*(f"{place(each)}: {aside(each)}" for each in asides), *self.result.notes]
+
+    def details(self, fix: Fix) -> list[tuple[str, str]]:
+        """A fix as labelled lines of plain text. A line of code has no label."""
+        check, problem, change = fix.checks[0], fix.problem, []
+        if (moved := fix.elsewhere) and moved.fix_at:
+            change = [("Change", place(moved.fix_at)), ("", self.code_to_change(moved))]
+        if problem:
+            costs = ", ".join(f"{each.title} (-{points(each.lost)})" for each in fix.checks)
+            lines = [
+                ("Error", problem.message),
+                *(("", frame) for frame in problem.traceback),
+                *change,
+                ("It cost", costs),
+                ("Next step", problem.next_step),
+                ("Also", followers(problem)),
+            ]
+        else:
+            assert check.feedback
+            lines = [
+                *change,
+                ("Seen at" if change else "Where", check.feedback.where),
+                ("", "" if change else check.code or ""),
+                ("Observed", check.feedback.observed),
+                ("Cause", check.feedback.cause),
+                ("Next step", check.feedback.next_step),
+            ]
+        return [(label, text) for label, text in lines if text]
+
+    def code_to_change(self, check: CheckResult) -> str:
+        cells = [cell.source for cell in self.result.notebook if cell.kind == "code"]
+        at = check.fix_at
+        line = source_line(tuple(cells), at.cell, at.line) if at else ""
+        return line.strip()[:LONGEST_QUOTE]
+
+    # The same in four lists, which templates that were copied from 0.1.1 read.
+
+    @property
+    def first_problem(self) -> Problem | None:
+        return self.fixes[0].problem if self.fixes else None
+
+    @property
+    def first_check(self) -> CheckResult | None:
+        return self.fixes[0].checks[0] if self.fixes and not self.first_problem else None
+
+    @property
+    def other_losses(self) -> list[CheckResult]:
+        return [check for fix in self.fixes for check in fix.checks if check != self.first_check]
+
+    @property
+    def other_problems(self) -> list[Problem]:
+        return [each for each in self.result.problems if each is not self.first_problem]
 
 
 def outline(result: Result) -> Outline:
-    lost = [check for check in result.checks if check.lost and check.feedback]
-    optional = [check for check in lost if check.extra_credit and check.status == "missing"]
-    lost = [check for check in lost if check not in optional]
-    first = next(iter(lost), None)
-    # An early cell that failed is more use to hear of than what is missing because of it.
-    problem = next(iter(result.problems), None) if first and first.status == "missing" else None
-    return Outline(
-        first_problem=problem,
-        first_check=None if problem else first,
-        other_losses=lost if problem else lost[1:],
-        not_attempted=optional,
-        other_problems=[each for each in result.problems if each is not problem],
-        gauges=[
-            gauge
-            for check in result.checks
-            for value in check.values
-            if (gauge := _gauge(value, check.status))
-        ],
-    )
+    unearned = [check for check in result.checks if check.lost and check.feedback]
+    lost = {check.id: check for check in unearned if not check.extra_credit}
+    fixes, asides = [], []
+    for problem in result.problems:
+        costs = [lost.pop(id_) for id_ in problem.costs if id_ in lost and not problem.planned]
+        if costs:
+            fixes.append(Fix(problem, costs))
+        else:
+            asides.append(problem)
+    fixes += [Fix(None, [check]) for check in lost.values()]
+    return Outline(result, fixes, asides, [check for check in unearned if check.extra_credit])
 
 
-def points(value: float | None) -> str:
-    return "" if value is None else f"{value:.2f}".rstrip("0").rstrip(".")
-
-
-def _gauge(value: Comparison, status: str) -> Gauge | None:
-    if value.yours is None or " " in value.checkpoint:
-        return None
+def _gauge(value: Comparison, status: str) -> Gauge:
     if value.yours == value.checkpoint:
         return Gauge(value, status, "same", 50)
-    try:
-        gap = float(value.yours.replace(",", "")) / float(value.checkpoint.replace(",", "")) - 1
-    except (ValueError, ZeroDivisionError):
+    if (gap := value.gap) is None:
         return Gauge(value, status, "differs", None)
     distance = min(1, math.log10(1 + abs(gap) / SMALLEST_GAP) / 4)
-    return Gauge(
-        value,
-        status,
-        f"{gap:+.2%}" if abs(gap) < 10 else "far off",
-        round(50 + math.copysign(47 * distance, gap), 1),
-    )
+    position = round(50 + math.copysign(47 * distance, gap), 1)
+    return Gauge(value, status, f"{gap:+.2%}" if abs(gap) < 10 else "far off", position)
