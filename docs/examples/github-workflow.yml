@@ -1,4 +1,5 @@
-# Save as .github/workflows/grade.yml, and replace YOUR-ORG with the owner of your copy of the grader.
+# Save as .github/workflows/grade.yml, and set the secret GRADER_SERVER to the course's link.
+# YOUR-ORG/notebook-grader is a repository that holds action.yml alone, and so no solution.
 name: Grade
 on: push
 permissions:
@@ -15,6 +16,7 @@ jobs:
         uses: YOUR-ORG/notebook-grader@main
         with:
           path: submission.ipynb
+          server: ${{ secrets.GRADER_SERVER }}
           fail-under: 70
       - if: ${{ !cancelled() && steps.grade.outputs.reports }}
         uses: actions/upload-artifact@v4

@@ -1,19 +1,19 @@
-# Save as .gitlab-ci.yml, and set GRADER to the address of your copy of the grader.
+# Save as .gitlab-ci.yml, and set the CI/CD variable GRADER_SERVER to the course's link.
 grade:
-  image: python:3.11
+  image: curlimages/curl
   timeout: 30m
-  variables:
-    GRADER: git+https://gitlab.example.com/YOUR-GROUP/notebook-grader.git
-    GRADER_TORCH_INDEX: https://download.pytorch.org/whl/cpu
-  before_script:
-    - pip install --quiet --no-deps torch==2.13.0+cpu --index-url "$GRADER_TORCH_INDEX"
-    - pip install --quiet torch==2.13.0+cpu "$GRADER"
   script:
-    - rm -rf graded  # a committed cache or override would count
-    - grade submission.ipynb --fail-under 70 --junit graded/junit.xml
+    - rm -rf graded && mkdir graded
+    - >-
+      curl --silent --show-error --fail-with-body --retry 8 --output graded/reply
+      --header "Accept: application/x-tar" --form fail-under=70 --form file=@submission.ipynb
+      --url "$GRADER_SERVER" || { cat graded/reply || true; exit 3; }
+    - tar -xf graded/reply -C graded
+    - cat graded/feedback.txt
+    - exit "$(cat graded/status)"
   artifacts:
     when: always
     paths:
-      - graded/*/report.html
+      - graded/report.html
     reports:
       junit: graded/junit.xml

@@ -137,7 +137,7 @@ def test_no_input_is_pasted_into_a_script():
 
 def test_the_action_and_the_example_install_the_makefiles_torch():
     version = re.search(r"TORCH = (\S+)", (ROOT / "Makefile").read_text())[1]
-    for name in ("action.yml", "docs/examples/gitlab-ci.yml"):
+    for name in ("action.yml", "docs/examples/gitlab-ci-installed.yml"):
         assert set(re.findall(r"torch==(\S+)", (ROOT / name).read_text())) == {f"{version}+cpu"}
 
 
