@@ -3,6 +3,8 @@
 import json
 import re
 import textwrap
+import threading
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ from grader.rubric.schema import Rubric
 
 BUILT_IN = Path(str(files("grader.templates")))
 PHRASES = ("points", "earned", "place", "followers", "aside")
+REPORT_TEMPLATES = ("report.html.j2", "parts.html.j2", "figures.html.j2", "notebook.html.j2")
 WIDTH = 88
 MARKUP = re.compile(r"[!#-&*+/:-@\[-`{-~-]")
 
@@ -45,6 +48,18 @@ class Pages:
         )
         self._environment.tests.update(fixed_elsewhere=phrases.fixed_elsewhere)
         self._environment.globals.update(marks=MARKS, plot=plot, listing=_listing)
+
+    def warm_up(self) -> None:
+        """Compile the report and load the highlighter, in a thread, while a notebook runs."""
+
+        def load() -> None:
+            import grader.report.listing  # noqa: F401
+
+            for name in REPORT_TEMPLATES:
+                with suppress(TemplateError, UnicodeError):  # `render` will say so
+                    self._environment.get_template(name)
+
+        threading.Thread(target=load, daemon=True).start()
 
     def render(self, template: str, **values: Any) -> str:
         try:
