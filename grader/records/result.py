@@ -116,7 +116,6 @@ class Problem(Record):
     traceback: tuple[str, ...] = ()
     costs: tuple[str, ...] = ()  # the checks that were lost because of it
     followed_by: tuple[Place, ...] = ()  # where other statements failed only because this one did
-    planned: bool = False  # our own stop of training that is not graded: nothing went wrong
 
 
 class Result(Record):

@@ -11,7 +11,7 @@ def earned(check: CheckResult) -> str:
     return f"{'?' if check.unmarked else points(check.score)} / {points(check.max_score)}"
 
 
-def place(at: Place | Problem) -> str:
+def place(at: Place | Problem | CheckResult) -> str:
     line = f", line {at.line}" if at.line else ""
     return f"Code cell {at.cell}{line}" if at.cell else "The notebook"
 

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-from grader.records.findings import source_line
 from grader.records.result import CheckResult, Comparison, Problem, Result
 from grader.report.phrases import aside, fixed_elsewhere, followers, place
 from grader.report.phrases import points as points
@@ -17,7 +16,6 @@ MARKS = {
 }
 CHANGES = {"instructor": "Set by your instructor", "late": "Lowered", "cap": "Capped"}
 SMALLEST_GAP = 1e-4
-LONGEST_QUOTE = 160
 
 
 @dataclass(frozen=True)
@@ -131,10 +129,13 @@ class Outline:
 
     def details(self, fix: Fix) -> list[tuple[str, str]]:
         """A fix as labelled lines of plain text. A line of code has no label."""
-        check, problem, change = fix.checks[0], fix.problem, []
-        if (moved := fix.elsewhere) and moved.fix_at:
-            change = [("Change", place(moved.fix_at)), ("", self.code_to_change(moved))]
+        check, problem, moved = fix.checks[0], fix.problem, fix.elsewhere
         if problem:
+            change = (
+                [("Change", place(moved.fix_at)), ("", moved.code or "")]
+                if moved and moved.fix_at
+                else []
+            )
             costs = ", ".join(f"{each.title} (-{points(each.lost)})" for each in fix.checks)
             lines = [
                 ("Error", problem.message),
@@ -147,20 +148,14 @@ class Outline:
         else:
             assert check.feedback
             lines = [
-                *change,
-                ("Seen at" if change else "Where", check.feedback.where),
-                ("", "" if change else check.code or ""),
+                ("Where", check.feedback.where),
+                ("", check.code or ""),
+                ("Seen at", place(check) if moved and check.cell else ""),
                 ("Observed", check.feedback.observed),
                 ("Cause", check.feedback.cause),
                 ("Next step", check.feedback.next_step),
             ]
         return [(label, text) for label, text in lines if text]
-
-    def code_to_change(self, check: CheckResult) -> str:
-        cells = [cell.source for cell in self.result.notebook if cell.kind == "code"]
-        at = check.fix_at
-        line = source_line(tuple(cells), at.cell, at.line) if at else ""
-        return line.strip()[:LONGEST_QUOTE]
 
     # The same in four lists, which templates that were copied from 0.1.1 read.
 
@@ -186,7 +181,7 @@ def outline(result: Result) -> Outline:
     lost = {check.id: check for check in unearned if not check.extra_credit}
     fixes, asides = [], []
     for problem in result.problems:
-        costs = [lost.pop(id_) for id_ in problem.costs if id_ in lost and not problem.planned]
+        costs = [lost.pop(id_) for id_ in problem.costs if id_ in lost]
         if costs:
             fixes.append(Fix(problem, costs))
         else:

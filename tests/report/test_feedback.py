@@ -33,7 +33,7 @@ def test_the_terminal_leads_with_the_score_and_the_first_fix(graded):
     lines = graded[0].splitlines()
     assert lines[0] == "ada: 86 of 100"
     assert lines[2] == "Fix this first: Rows and columns are swapped in the counts (-14)"
-    assert lines[3].split(maxsplit=1) == ["Where", "Task 1.3, code cell 3, line 7, counts"]
+    assert lines[3].split(maxsplit=1) == ["Where", "Task 1.3, code cell 3, line 4"]
     assert "(follows from counts)" in graded[0]
     assert "stand-in" in graded[0]
 

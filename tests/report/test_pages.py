@@ -57,7 +57,7 @@ def said(request):
 
 def test_every_form_says_where_to_fix_and_folds_what_follows(said):
     text = said(BROKEN)
-    assert "Code cell 2, line 2" in text and "Code cell 3, line 1" in text
+    assert "Code cell 2, line 2" in text and "where of text" in text
     assert "2 later statements failed only because of this" in text
     assert "title of counts" not in text  # the error is the item
     assert "Code cell 1, line 1: ImportError" in text and "Cell 1 raised" not in text
