@@ -32,9 +32,16 @@ def draw_table(
     differs = np.atleast_2d(differs)
     if not differs.any():
         return Figure(panels=heatmaps(labels, {f"Yours. {SHADING}": table}, axes))
-    both = {f"Yours. {SHADING}": table, "Expected, on the same scale.": expected}
+    peak, right_peak = (np.abs(_finite(each)).max() for each in (table, expected))
+    if peak and not right_peak / 4 < peak < right_peak * 4:  # one would be all black, or all white
+        yours, right = (f"The darkest is {each}." for each in _shown(peak, right_peak))
+        pictures = heatmaps(labels, {f"Yours, on a log scale. {yours}": table}, axes)
+        pictures += heatmaps(labels, {f"Expected, on its own scale. {right}": expected}, axes)
+    else:
+        both = {f"Yours. {SHADING}": table, "Expected, on the same scale.": expected}
+        pictures = heatmaps(labels, both, axes)
     clues = _clues(_visible(labels), table, expected, differs, axes)
-    return Figure(panels=(*heatmaps(labels, both, axes), *clues), differences=_png(differs * 1.0))
+    return Figure(panels=(*pictures, *clues), differences=_png(differs * 1.0))
 
 
 def heatmaps(

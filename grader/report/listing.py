@@ -87,6 +87,9 @@ def _pins(outline: Outline) -> Iterator[tuple[int | None, int | None, Pin]]:
         if problem:
             marked.add((problem.cell, problem.line))
             yield problem.cell, problem.line, Pin("fail", f"{problem.message} {cost}", first.id)
+        for other in fix.again:
+            marked.add((other.cell, other.line))
+            yield other.cell, other.line, Pin("fail", other.message, first.id)
         for check in fix.checks:
             if check.fix_at and (place := (check.fix_at.cell, check.fix_at.line)) not in marked:
                 marked.add(place)

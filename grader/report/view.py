@@ -1,7 +1,7 @@
 """Arranges a result for reading, so that the templates need only place and repeat."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from grader.records.result import CheckResult, Comparison, Problem, Result
 from grader.report.phrases import aside, fixed_elsewhere, followers, place
@@ -34,6 +34,7 @@ class Fix:
 
     problem: Problem | None
     checks: list[CheckResult]
+    again: list[Problem] = field(default_factory=list)  # the same error, in other statements
 
     @property
     def title(self) -> str:
@@ -47,10 +48,9 @@ class Fix:
 
     @property
     def elsewhere(self) -> CheckResult | None:
-        """A check whose statement to change is not the one where the trouble showed."""
+        """Its first check, if the statement to change is not where the trouble showed."""
         shown = self.problem or self.checks[0]
-        elsewhere = (check for check in self.checks if fixed_elsewhere(check, shown))
-        return next(elsewhere, None)
+        return self.checks[0] if fixed_elsewhere(self.checks[0], shown) else None
 
 
 @dataclass(frozen=True)
@@ -141,6 +141,7 @@ class Outline:
                 ("Error", problem.message),
                 *(("", frame) for frame in problem.traceback),
                 *change,
+                ("Again at", "; ".join(map(place, fix.again))),
                 ("It cost", costs),
                 ("Next step", problem.next_step),
                 ("Also", followers(problem)),
@@ -179,15 +180,28 @@ class Outline:
 def outline(result: Result) -> Outline:
     unearned = [check for check in result.checks if check.lost and check.feedback]
     lost = {check.id: check for check in unearned if not check.extra_credit}
-    fixes, asides = [], []
+    by_cause: dict[object, Fix] = {}
+    asides = []
     for problem in result.problems:
         costs = [lost.pop(id_) for id_ in problem.costs if id_ in lost]
-        if costs:
-            fixes.append(Fix(problem, costs))
+        if same := by_cause.get(_cause(problem)):
+            same.checks.extend(costs)
+            same.again.append(problem)
+        elif costs:
+            by_cause[_cause(problem)] = Fix(problem, costs)
         else:
             asides.append(problem)
+    fixes = [*by_cause.values()]
     fixes += [Fix(None, [check]) for check in lost.values()]
     return Outline(result, fixes, asides, [check for check in unearned if check.extra_credit])
+
+
+def _cause(problem: Problem) -> object:
+    """Equal for errors that one change mends: one undefined name, or one line of a helper."""
+    if problem.message.startswith("NameError"):
+        return problem.message
+    own = [frame for frame in problem.traceback if frame.startswith("cell ")]
+    return problem.message, own[-1] if own else (problem.cell, problem.line)
 
 
 def _gauge(value: Comparison, status: str) -> Gauge:

@@ -35,6 +35,11 @@ def test_there_is_no_black_square():
     assert [each.kind for each in panels(RIGHT[::-1])] == ["heatmap", "heatmap", "listing"]
 
 
+def test_a_table_of_another_magnitude_still_shows_its_pattern():
+    yours, expected, *_ = panels(RIGHT * 1024)
+    assert yours.shades == expected.shades and "The darkest is 409.6" in yours.caption
+
+
 def test_a_curve_is_thinned_and_keeps_its_ends():
     points = curve("Loss", [*enumerate(range(5000)), (5000, np.inf)], ("step", "loss")).points
     assert (len(points), points[0], points[-1]) == (300, (0, 0), (4999, 4999))

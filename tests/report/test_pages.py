@@ -71,6 +71,15 @@ def test_the_error_that_cost_points_comes_first_and_extra_credit_is_no_fix(form)
     assert "title of trigram_loss" not in text
 
 
+def test_one_undefined_name_is_one_item(said):
+    again = TYPO.model_copy(update={"cell": 3, "line": 1, "title": "Twice", "costs": ("loss",)})
+    text = said(
+        result(check("counts", "missing"), check("loss", "missing"), problems=(TYPO, again))
+    )
+    assert "Twice" not in text and "Code cell 3, line 1" in text
+    assert re.search(r"Pair counts \(.14\), Loss on the full text \(.10\)", text)
+
+
 def test_full_marks_have_nothing_to_fix():
     full = result(check("trigram_loss", "fail"), problems=(UNUSED,))
     assert all("Fix this" not in say(full) for say in FORMS.values())
