@@ -78,7 +78,9 @@ class Text(Check):
     def gap(self, attempt: Observation | set[str], expected: str, view: View) -> float | None:
         if isinstance(attempt, set):
             return 0 if any(name.startswith(READING_CALLS) for name in attempt) else None
-        is_read = any(node.is_input for node in view.lineage.nodes_of(attempt))
+        is_read = not attempt.shown and any(
+            node.is_input for node in view.lineage.nodes_of(attempt)
+        )
         return 1 if is_read and isinstance(attempt.value, String | Outline) else None
 
     def supplies(self, work: Work) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from grader.lineage.graph import Lineage
 from grader.lineage.nodes import Node, Statement
 from grader.records.evidence import Grid, Observation, Step
 
-RESULT_ROLES = ("bound", "returned", "shown", "printed", "drawn")
+RESULT_ROLES = ("bound", "returned", "shown", "printed")
 MAX_ATTEMPTS, MAX_COPIES = 400, 80
 
 
@@ -93,7 +93,11 @@ def _with_values(state: Explanation) -> Iterator[Attempt]:
 
 def _results(places: list[Observation]) -> list[Observation]:
     """Of the turns of a loop, the first will do."""
-    kept = [each for each in places if each.site.role in RESULT_ROLES]
+    kept = [
+        each
+        for each in places
+        if each.site.role in RESULT_ROLES or getattr(each.value, "picture", False)
+    ]
     return [each for each in kept if not (each.site.in_loop and each.turn and not each.shown)][
         :MAX_COPIES
     ]
@@ -131,7 +135,7 @@ def _is_read_off(seen: Observation, state: Explanation) -> bool:
     """Whether this is only an entry, a total or a size of something that is right."""
     if isinstance(value := seen.value, Grid) and len(value.shape) == 1:
         numbers = value.values
-    elif isinstance(value, float) and value:
+    elif isinstance(value, float) and value and np.isfinite(value):
         numbers = np.array([value])
     else:
         return False

@@ -107,7 +107,11 @@ class Case:
             work = work or Work(self._repair_text())
             probe = {**self._sizes(work), "repairs": repair.as_json(trials, work, self.cells)}
             runs = read_trials((yield Request("repair", work.text, probe)), work.text)
-            views = {at: self._view(evidence, work) for at, evidence in runs.items()}
+            views = {
+                at: self._view(repair.as_mended(evidence, trials[at[0]]), work)
+                for at, evidence in runs.items()
+                if 0 <= at[0] < len(trials)
+            }
             if not (outcomes := repair.outcomes(latest.state, lost, trials, views, main)):
                 break
             done = outcomes[0].patches

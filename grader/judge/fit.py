@@ -117,6 +117,9 @@ class Fitter:
         )
         return distance is not None and distance < 1
 
+    def inputs(self, attempt: Attempt) -> set[frozenset[Check]]:
+        return self._slice(attempt.nodes)[1]
+
     def converts(self, check: Check) -> bool:
         """Whether the check only restates an earlier number."""
         return any(each.sort == "number" for each in self._needs(check))
@@ -172,6 +175,8 @@ class Fitter:
         strict: bool = True,
     ) -> float | None:
         needs = self._needs(check, work)
+        if check.sort == "table" and any(check in each for each in inputs):
+            return 0  # it was right, and was then changed
         distance, used = 0.0, set()
         for need in needs:
             costs = {
@@ -192,7 +197,7 @@ class Fitter:
             if not is_begun or (strict and any(map(_tables, spare))):
                 return None
         return distance + strict * sum(
-            0.25 if any(map(self._is_whole_text, each)) else 1 for each in spare
+            0.25 if any(one.sort == "text" for one in each) else 1 for each in spare
         )
 
     def _cost(self, given: Check, need: Check, own: set[Node]) -> float:

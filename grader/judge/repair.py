@@ -17,6 +17,7 @@ from grader.judge.fit import Fitter
 from grader.judge.search import Mistakes, Search
 from grader.judge.walk import Match
 from grader.lineage.nodes import Node
+from grader.records.evidence import Evidence
 
 MAX_TRIALS = 10
 UNBOUND_DISTANCE = 0.75  # a name that nothing bound has no inputs to go by
@@ -62,7 +63,7 @@ def plan(
     wrong = {
         check: each.candidate.observation
         for check, each in matches.items()
-        if each.mistakes and each.candidate
+        if not each.is_earned and each.candidate
     }
     attempts = attempts_in(state) if wanted else []
     misread = {node for each in wrong.values() for node in state.lineage.nodes_of(each)}
@@ -124,10 +125,29 @@ def plan(
         and (search.everything.index(one.check), one.supply)
         < (search.everything.index(other.check), other.supply)
     ]
-    trials: list[Trial] = [*pairs[:2], *((each,) for each in patches)]
+    trials: list[Trial] = [*pairs[:2], *(_with_its_like(each, patches) for each in patches)]
     return list({key(each): each for each in trials if key((*done, *each)) not in tried}.values())[
         :MAX_TRIALS
     ]
+
+
+def _with_its_like(patch: Patch, patches: list[Patch]) -> Trial:
+    """A helper that is called twice for one value needs the same repair twice."""
+    seen = patch.attempt.observation
+    return tuple(
+        each
+        for each in patches
+        if each is patch
+        or (
+            seen
+            and each.attempt.observation
+            and each.attempt.observation.identity == seen.identity
+            and (each.check, each.supply, each.place[1:3])
+            == (patch.check, patch.supply, patch.place[1:3])
+            and Fitter.of(each.explanation).inputs(each.attempt)
+            == Fitter.of(each.explanation).inputs(patch.attempt)
+        )
+    )
 
 
 def key(trial: Trial) -> Any:
@@ -155,6 +175,13 @@ def _unbound(state: Explanation) -> Iterator[Attempt]:
         if name and name not in called:
             step = nodes[0].step
             yield Attempt(step, tuple(nodes), None, lineage.statement(step.unit, step.node), name)
+
+
+def as_mended(evidence: Evidence, trial: Trial) -> Evidence:
+    turns: dict[tuple[str, str, int], list[int]] = {}
+    for patch in trial:
+        turns.setdefault(patch.place[:3], []).append(patch.place[3])
+    return replace(evidence, mended=turns)
 
 
 def as_json(trials: list[Trial], work: Work, cells: tuple[str, ...]) -> dict[str, Any]:
@@ -194,8 +221,6 @@ def outcomes(
     named: Mistakes = tuple(each for each, _ in state.charged if not each.source)
     found = []
     for (number, container), view in views.items():
-        if not 0 <= number < len(trials):
-            continue
         fresh = [each for each in trials[number] if each.container is None]
         later = {
             node.step.id

@@ -31,7 +31,7 @@ class Walked:
         return cls(*walk(search, checks, unmatched))
 
     def earns(self, check: Check) -> bool:
-        return check in self.matches and not self.matches[check].mistakes
+        return check in self.matches and self.matches[check].is_earned
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,8 @@ def rule(
     rulings: dict[Check, Ruling] = {}
     blames: list[tuple[Check, Check, Blame]] = []  # the check that paid, and what was wrong
     for check, wrong in real.matches.items():
-        is_own = wrong.mistakes and not (repaired and repaired.earns(check))
-        if (
-            is_own
-            and (blame := _matched(wrong, check).blame)
-            and all(each.check is not check for each in patches)
-        ):
+        is_own = not wrong.is_earned and not (repaired and repaired.earns(check))
+        if is_own and (blame := wrong.blame) and all(each.check is not check for each in patches):
             blames.append((check, check, blame))
     order, paid = real.state.search.everything, []
     for patch in sorted(patches, key=lambda each: order.index(each.check)):
@@ -76,9 +72,9 @@ def rule(
         match, again = real.matches.get(check), repaired and repaired.matches.get(check)
         if check in rulings:
             continue
-        if match and (not match.mistakes or not again or again.mistakes):
-            rulings[check] = _unless_repeated(_matched(match, check), match, check, rulings)
-        elif again and not again.mistakes:
+        if match and (match.is_earned or not again or not again.is_earned):
+            rulings[check] = _matched(match, check)
+        elif again and again.is_earned:
             follows = tuple(id_ for id_ in mended if id_ != check.id)
             seen = _in_real_run(real, again.candidate.observation if again.candidate else None)
             rulings[check] = Ruling(
@@ -135,7 +131,7 @@ def _first_made(
 
 def _mended(real: Walked, payer: Check, patch: Patch, blame: Blame) -> Ruling:
     match = real.matches.get(payer)
-    if match and match.mistakes:
+    if match and not match.is_earned:
         return replace(_matched(match, payer), blame=blame)
     seen = _in_real_run(real, patch.attempt.observation)
     if patch.check is payer:
@@ -151,11 +147,17 @@ def _matched(match: Match, check: Check) -> Ruling:
     found, state = match.candidate, match.before
     seen = found.observation if found else match.place
     given = tuple(each for each in found.mistakes if each not in match.mistakes) if found else ()
+    if match.repeats:
+        verdict = Verdict("carried", seen, follows=(match.repeats.id,))
+        return Ruling(
+            verdict,
+            f"it has the mistake of {match.repeats.id} again",
+            found.mistakes if found else (),
+        )
     if match.mistakes:
         facts = {name: fact for each in match.mistakes for name, fact in each.facts.items()}
         doubt = "runner_up" if match.has_runner_up else None
-        attempt = attempt_at(state, seen) if seen else None
-        blame = Blame(state, attempt) if attempt else None
+        blame = match.blame
         verdict = Verdict("fail", seen if found else None, match.diagnosis, facts, doubt=doubt)
         return Ruling(
             verdict,
@@ -181,27 +183,6 @@ def _matched(match: Match, check: Check) -> Ruling:
         why,
         given,
     )
-
-
-def _unless_repeated(
-    ruling: Ruling, match: Match, check: Check, earlier: dict[Check, Ruling]
-) -> Ruling:
-    """An earlier step's mistake, made again on other data, can take a form with another name."""
-    for other, first in (
-        earlier.items() if ruling.blame and set(match.mistakes).isdisjoint(check.mistakes) else ()
-    ):
-        assert ruling.blame
-        is_shared = (
-            other.sort == "table"
-            and first.blame
-            and ruling.blame.is_repeat_of(first.blame, alike=False)
-        )
-        if check.sort == "number" and (
-            is_shared or (match.diagnosis and match.diagnosis == first.verdict.diagnosis)
-        ):
-            verdict = Verdict("carried", ruling.verdict.observation, follows=(other.id,))
-            return Ruling(verdict, f"it has the mistake of {other.id} again")
-    return ruling
 
 
 def _rule_on_the_rest(

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 
 from grader.checks import Check
-from grader.judge.attempts import attempts_in, has_symptoms
+from grader.judge.attempts import attempt_at, attempts_in, has_symptoms
+from grader.judge.blame import Blame
 from grader.judge.explanation import Explanation
 from grader.judge.fit import Fitter
 from grader.judge.search import Candidate, Mistakes, Origin, Search, prominence
@@ -26,10 +28,21 @@ class Match:
     support: int = 0  # how many later results follow from those mistakes
     is_shared: bool = False  # the value is also the right one of something else
     has_runner_up: bool = False
+    repeats: Check | None = None  # the earlier check that has paid for those mistakes
 
     @property
     def diagnosis(self) -> str | None:
         return next(filter(None, (each.diagnosis for each in self.mistakes)), None)
+
+    @property
+    def is_earned(self) -> bool:
+        return not self.mistakes or self.repeats is not None
+
+    @cached_property
+    def blame(self) -> Blame | None:
+        seen = self.candidate.observation if self.candidate else self.place
+        attempt = attempt_at(self.before, seen) if seen and self.mistakes else None
+        return Blame(self.before, attempt) if attempt else None
 
     @property
     def rank(self) -> tuple[int, int, bool, bool]:
@@ -47,7 +60,8 @@ def walk(
     search: Search, checks: list[Check], unmatched: frozenset[str] = frozenset()
 ) -> tuple[dict[Check, Match], Explanation]:
     """`unmatched` are the checks in which a repair has shown the mistake to be another."""
-    state, matches = Explanation(search), {}
+    state = Explanation(search)
+    matches: dict[Check, Match] = {}
     waiting = list(checks)
     while waiting:
         check = waiting.pop(0)
@@ -58,10 +72,27 @@ def walk(
             if other and other.mistakes and _is_made_at(other, first, check):
                 waiting[waiting.index(first)] = check
                 check, match = first, other
+        if match and match.mistakes:
+            match = replace(match, repeats=_repeated(match, check, matches))
+            state = state.charging(match.repeats or check, match.mistakes)
         if match:
             matches[check] = match
-            state = state.charging(check, match.mistakes) if match.mistakes else state
     return matches, state
+
+
+def _repeated(match: Match, check: Check, earlier: dict[Check, Match]) -> Check | None:
+    """A table's mistake, made again on other data, can look like another mistake."""
+    if check.sort == "number" and set(match.mistakes).isdisjoint(check.mistakes) and match.blame:
+        for other, first in earlier.items():
+            if (
+                other.sort == "table"
+                and first.blame
+                and match.blame.is_repeat_of(first.blame, alike=False)
+            ):
+                return other
+            if match.diagnosis and match.diagnosis == first.diagnosis:
+                return other
+    return None
 
 
 def _is_its_own(match: Match, check: Check) -> bool:
@@ -78,7 +109,9 @@ def _match(state: Explanation, check: Check) -> Match | None:
     right = _best(state, check, ())
     if right and right.origin >= Origin.UNDECIDED:
         # Where right and wrong both appear, the one that later results follow from is graded.
-        if any(not state.seen(each) for each in state.followers(check) if each.sort):
+        if state.search.twins and any(
+            not state.seen(each) for each in state.followers(check) if each.sort
+        ):
             followed = (each for each in _wrong(state, check, right) if each.support)
             wrong = max(followed, key=lambda each: each.rank, default=None)
             if wrong and not _is_followed(state, check, right, wrong):
@@ -119,7 +152,7 @@ def _is_from_sweep(state: Explanation, seen: Observation) -> bool:
     """Of many tables tried in a loop, one will come near by design and not by rounding."""
     if not any(each.site.in_loop for each in state.search.main.copies_of(seen)):
         return False
-    own = state.own(state.lineage.nodes_of(seen))
+    own = state.lineage.behind(seen)
     tables = [
         each
         for each in attempts_in(state)

@@ -58,6 +58,7 @@ class Interpreter:
         self._globals: dict[str, Flow] = {}
         self._own_modules: dict[str, Flow] = {}
         self._star_import = False
+        self._turns, self._calls = evidence.mended, defaultdict[Hashable, list[Hashable]](list)
         for self._step in evidence.steps:
             own = self.trees.get((self._step.unit, self._step.node))
             with suppress(RecursionError):
@@ -112,7 +113,7 @@ class Interpreter:
         self._put_right(tree, "mended", frame)
 
     def _put_right(self, tree: ast.stmt, role: str, frame: _Frame) -> None:
-        for name in sorted(self._patched.get((tree, self._step.id, role), set()) - {""}):
+        for name in sorted(self._mended(tree, role, frame) - {""}):
             root, _, part = name.partition(".")
             old = self._find(root, frame) or Flow()
             new = self._right_value(tree, frame, name)
@@ -120,6 +121,15 @@ class Interpreter:
                 frame.scopes[0][name] = new
             else:
                 old.parts[part], old.nodes = new, old.nodes | new.nodes
+
+    def _mended(self, tree: ast.AST, role: str, frame: _Frame) -> set[str]:
+        """The names that a repair put right here, in this one of the step's calls."""
+        if not (names := self._patched.get((tree, self._step.id, role), set())):
+            return names
+        statement, calls = self.statements[tree], self._calls[self._step.id, tree]
+        calls += [frame.calls] * (frame.calls not in calls)
+        turns = self._turns.get((self._step.id, statement.unit, statement.number), ())
+        return names if frame.in_loop or -1 in turns or calls.index(frame.calls) in turns else set()
 
     def _right_value(self, tree: ast.AST, frame: _Frame, name: str = "") -> Flow:
         node = self._node(tree, frame, frozenset(), f"{name}=")
@@ -377,7 +387,7 @@ class Interpreter:
         if isinstance(code, ast.Lambda):
             return self._value(code.body, inner)
         self._block(code.body, inner)
-        if (code, self._step.id, "mended") in self._patched:
+        if self._mended(code, "mended", inner):
             return self._right_value(code, inner)
         return inner.returned[0] if len(inner.returned) == 1 else Flow(merged(inner.returned))
 

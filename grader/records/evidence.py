@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Literal, Self
@@ -174,4 +174,6 @@ class Evidence:
     steps: tuple[Step, ...]
     sources: tuple[Source, ...]
     is_complete: bool = True
+    # Of a repair: by step, unit and node, the turns at which a right value was put in.
+    mended: Mapping[tuple[str, str, int], Collection[int]] = field(default_factory=dict)
     unparsed: Mapping[int, str] = field(default_factory=dict)  # the cells that did not parse
