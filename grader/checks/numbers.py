@@ -77,11 +77,9 @@ class Number(Check):
                 or (_is_fraction(value) and repr(value) in written)
             )
         # No computation lands on a literal to the last bit, or on a round number.
-        is_round = not _is_fraction(value) or bool(_decimals(value))
-        in_code = any(
-            value in (each, np.float32(each)) for each in lineage.numbers_for(observation)
+        return lineage.is_literal(observation) and not (
+            _is_fraction(value) and self.is_reworked(observation, view)
         )
-        return lineage.is_literal(observation) and (is_round or in_code)
 
     def may_be_accused(self, observation: Observation, view: View) -> bool:
         value = _value(observation)
@@ -92,7 +90,10 @@ class Number(Check):
 
     def is_reworked(self, observation: Observation, view: View) -> bool:
         value = _value(observation)
-        return not _decimals(value) and value not in view.lineage.numbers_for(observation)
+        written = () if _decimals(value) else view.lineage.numbers_for(observation)
+        return not _decimals(value) and not any(
+            value in (each, np.float32(each)) for each in written
+        )
 
     def as_own(self, view: View, work: Work, among: list[Observation]) -> Iterable[Mistake]:
         def read(observation: Observation, _: View) -> Swaps:

@@ -75,7 +75,11 @@ class Table(Check):
         for each in among:
             table = self._closest(each, right, view)
             # A table of probabilities would "follow" from itself, taken as counts.
-            if table is not None and not (self.whole and np.nanmax(abs(table - table.round()))):
+            if table is None or (self.whole and np.nanmax(abs(table - table.round()))):
+                continue
+            if np.nanmin(table) < np.nanmax(
+                table
+            ):  # from a constant one, every loss would be the same
                 yield from Mistake.read_off(None, each, view, read)
 
     def gap(self, attempt: Observation | set[str], expected: Expected, view: View) -> float | None:

@@ -20,6 +20,7 @@ class View:
     work: Work
     tolerances: Tolerances
     overrides: dict[str, float] = field(default_factory=dict)  # tolerances by check id
+    like: "View | None" = None  # a run of the same code, whose lineage will do for this one
     _kept: dict[Hashable, Any] = field(default_factory=dict)
 
     def keep(self, key: Hashable, compute: Callable[[], T]) -> T:
@@ -59,7 +60,7 @@ class View:
 
     @cached_property
     def lineage(self) -> Lineage:
-        return Lineage(self.evidence)
+        return self.like.lineage if self.like else Lineage(self.evidence)
 
     @cached_property
     def _by_place(self) -> dict[Any, list[Observation]]:

@@ -57,7 +57,7 @@ class Case:
             if not real or _is_undecided(real):
                 if request := self.twin(full):
                     twin = self._view(
-                        read_evidence((yield request), request.text), Work(request.text)
+                        read_evidence((yield request), request.text), Work(request.text), main
                     )
                     search = Search(
                         self.assignment, main, (*search.twins, twin), search.other or twin
@@ -108,14 +108,17 @@ class Case:
             probe = {**self._sizes(work), "repairs": repair.as_json(trials, work, self.cells)}
             runs = read_trials((yield Request("repair", work.text, probe)), work.text)
             views = {
-                at: self._view(repair.as_mended(evidence, trials[at[0]]), work)
+                at: self._view(repair.as_mended(evidence, trials[at[0]]), work, main)
                 for at, evidence in runs.items()
                 if 0 <= at[0] < len(trials)
             }
             if not (outcomes := repair.outcomes(latest.state, lost, trials, views, main)):
                 break
             done = outcomes[0].patches
-            latest = Walked.over(Search(self.assignment, outcomes[0].view, other=main), checks)
+            latest = Walked.over(
+                Search(self.assignment, self._view(outcomes[0].view.evidence, work), other=main),
+                checks,
+            )
             if overruled := _overruled(real, done):
                 unmatched |= overruled
                 real = Walked.over(real.state.search, checks, unmatched)
@@ -145,8 +148,8 @@ class Case:
             }
         }
 
-    def _view(self, evidence: Evidence, work: Work) -> View:
-        return View(evidence, work, self.rubric.tolerances, self.rubric.own_tolerances)
+    def _view(self, evidence: Evidence, work: Work, like: View | None = None) -> View:
+        return View(evidence, work, self.rubric.tolerances, self.rubric.own_tolerances, like)
 
 
 def _is_undecided(walked: Walked) -> bool:

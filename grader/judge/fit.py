@@ -90,7 +90,11 @@ class Fitter:
                 each for node in ancestors(attempt.nodes) for each in self.marks.get(node, ())
             }
             distance = 0 if _tables(behind) else None
-        elif check.sort == "number" and not search.follows_text(check):
+        elif (
+            check.sort == "number"
+            and check.is_distinctive(search.expected(check))
+            and not search.follows_text(check)
+        ):
             is_constant = seen and search.is_unchanged(seen) and inputs
             distance = 0 if is_constant and 0 < gap < 3 else None
         else:
@@ -108,6 +112,19 @@ class Fitter:
         if check.sort == "number":
             return Fit(distance, attempt.is_repeat, round(gap), not attempt.is_shown, attempt.order)
         return Fit(distance, False, gap, False, attempt.order)
+
+    def may_be(self, check: Check, attempt: Attempt) -> bool:
+        """As `fit`, but for a result that may come from a wrong value, and so be of any size."""
+        search, (own, inputs, _) = self.state.search, self._slice(attempt.nodes)
+        if (
+            not attempt.observation
+            or check.gap(attempt.observation, search.expected(check), search.main) is None
+        ):
+            return False
+        needs = self._needs(check)
+        return (
+            _tables(needs) or self.converts(check) or self._distance(check, inputs, own) is not None
+        )
 
     def has_inputs(self, check: Check, candidate: Candidate) -> bool:
         """Whether the observation comes from what the reference needs for this value."""

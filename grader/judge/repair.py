@@ -142,8 +142,8 @@ def _with_its_like(patch: Patch, patches: list[Patch]) -> Trial:
             seen
             and each.attempt.observation
             and each.attempt.observation.identity == seen.identity
-            and (each.check, each.supply, each.place[1:3])
-            == (patch.check, patch.supply, patch.place[1:3])
+            and (each.check, each.supply, each.place[:3])
+            == (patch.check, patch.supply, patch.place[:3])
             and Fitter.of(each.explanation).inputs(each.attempt)
             == Fitter.of(each.explanation).inputs(patch.attempt)
         )
@@ -156,9 +156,12 @@ def key(trial: Trial) -> Any:
 
 def restorable(state: Explanation, check: Check) -> list[Check]:
     """The checks that a right value of this one could restore."""
-    if check.sort in ("text", "tokens"):  # the reference's own steps may go round it
-        return [each for each in state.search.assignment.checks if each is not check]
-    return state.followers(check)
+    alike = [
+        each
+        for each in state.search.assignment.checks
+        if each.key == check.key and each is not check
+    ]
+    return [*alike, *state.followers(check)]
 
 
 def _unbound(state: Explanation) -> Iterator[Attempt]:
@@ -234,7 +237,10 @@ def outcomes(
         given = {each.check for each in trials[number]}
         restored = frozenset(
             check
-            for check in lost - given
+            for check in lost.intersection(
+                each for patch in fresh for each in restorable(state, patch.check)
+            )
+            - given
             if any(
                 each.step.id in later
                 and each.site.role not in ("mended", "supplied")

@@ -102,11 +102,13 @@ def payer_of(
     own = [each for each in checks if each.id == (patch.check.charged_to or patch.check.id)]
     spoilt = [each for each in checks if not real.earns(each) and repaired and repaired.earns(each)]
     lineage = real.state.search.main.lineage
+    made = lineage.after(patch.attempt.nodes)
     is_unused = not any(
         lineage.derives(each, *real.state.seen(patch.check))
+        and made.isdisjoint(lineage.nodes_of(each))
         for later in real.state.followers(patch.check)
-        if real.earns(later)
         for each in real.state.seen(later)
+        if real.earns(later)
     )
     if own and (
         not real.earns(own[0]) or (own[0] is patch.check and is_unused and len(spoilt) > 1)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 
 from grader.checks import Check
@@ -109,9 +109,7 @@ def _match(state: Explanation, check: Check) -> Match | None:
     right = _best(state, check, ())
     if right and right.origin >= Origin.UNDECIDED:
         # Where right and wrong both appear, the one that later results follow from is graded.
-        if state.search.twins and any(
-            not state.seen(each) for each in state.followers(check) if each.sort
-        ):
+        if state.search.twins and _may_have_rival(state, check):
             followed = (each for each in _wrong(state, check, right) if each.support)
             wrong = max(followed, key=lambda each: each.rank, default=None)
             if wrong and not _is_followed(state, check, right, wrong):
@@ -136,6 +134,30 @@ def _match(state: Explanation, check: Check) -> Match | None:
     if best and any(each.rank == best.rank and each.diagnosis != best.diagnosis for each in ranked):
         return replace(best, has_runner_up=True)
     return best
+
+
+def _may_have_rival(state: Explanation, check: Check) -> bool:
+    """Not if the very next table follows from the right value, or if no later result is amiss."""
+    following = [each for each in state.followers(check) if each.sort == "table"][:1]
+    return not any(map(state.seen, following)) and bool(_unexplained_followers(state, check))
+
+
+def _unexplained_followers(state: Explanation, check: Check) -> list[Check]:
+    """The later results that a mistake here could explain: none that was never attempted."""
+
+    def was_attempted(later: Check) -> bool:
+        attempts = [each for each in attempts_in(state) if each.observation and not each.is_repeat]
+        return any(Fitter.of(state).may_be(later, each) for each in attempts)
+
+    return [
+        later
+        for later in state.followers(check)
+        if later.sort
+        and not any(each.origin > Origin.TYPED for each in state.search.candidates(later, ()))
+        and state.search.main.keep(
+            (was_attempted.__name__, state, later), partial(was_attempted, later)
+        )
+    ]
 
 
 def _has_better_attempt(state: Explanation, check: Check, shared: Match) -> bool:
@@ -315,7 +337,10 @@ def _support(
     state: Explanation, check: Check, mistakes: Mistakes, source: Observation | None
 ) -> int:
     """How many later results only these mistakes explain."""
-    return sum(bool(_following(state, later, mistakes, source)) for later in state.followers(check))
+    return sum(
+        bool(_following(state, later, mistakes, source))
+        for later in _unexplained_followers(state, check)
+    )
 
 
 def _following(

@@ -94,16 +94,18 @@ class Lineage:
 
     def written_for(self, observation: Observation) -> list[str]:
         """The strings that are written in the statements that it comes from."""
-        trees = {node.statement.tree for node in self.behind(observation)}
-        return [each for tree in trees for each in _constants(tree) if isinstance(each, str)]
+        return [each for each in self._constants(self.behind(observation)) if isinstance(each, str)]
 
     def numbers_for(self, observation: Observation | None = None) -> set[float]:
         """The numbers that are written in the statements that it comes from, or in any."""
-        nodes = self.behind(observation) if observation else self.nodes
-        written = [
-            each for tree in {node.statement.tree for node in nodes} for each in _constants(tree)
-        ]
+        written = self._constants(self.behind(observation) if observation else self.nodes)
         return {each for each in written if isinstance(each, int | float) and abs(each) < 1e30}
+
+    @staticmethod
+    def _constants(nodes: Iterable[Node]) -> list[object]:
+        return [
+            each for statement in {node.statement for node in nodes} for each in statement.constants
+        ]
 
     def statement(self, unit: str, number: int) -> Statement | None:
         tree = self._graph.trees.get((unit, number))
@@ -201,11 +203,3 @@ class Lineage:
 
 def _are_literal(nodes: Iterable[Node]) -> bool:
     return not any(node.is_input or node.is_unknown or node.unbound for node in nodes)
-
-
-def _constants(tree: ast.AST) -> list[object]:
-    """Those of a statement itself, without the statements that it holds."""
-    parts = [each for each in ast.iter_child_nodes(tree) if not isinstance(each, ast.stmt)]
-    return [
-        node.value for part in parts for node in ast.walk(part) if isinstance(node, ast.Constant)
-    ]

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from grader.records.evidence import Step
 
@@ -17,6 +18,17 @@ class Statement:
     line: int
     tree: ast.stmt
     function: "Statement | None"  # the definition that holds it
+
+    @cached_property
+    def constants(self) -> list[object]:
+        """Its own, without those of the statements that it holds."""
+        parts = [each for each in ast.iter_child_nodes(self.tree) if not isinstance(each, ast.stmt)]
+        return [
+            each.value
+            for part in parts
+            for each in ast.walk(part)
+            if isinstance(each, ast.Constant)
+        ]
 
 
 @dataclass(eq=False)
