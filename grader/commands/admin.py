@@ -1,79 +1,104 @@
-"""The `grade-admin` command's options. Each subcommand is a function in `admin_run.py`."""
+"""The `grade-admin` command. Each subcommand imports its work when run, so --help is instant."""
 
-import argparse
 from pathlib import Path
 
-from grader.commands.console import (
-    add_assignment_options,
-    add_trust_option,
-    new_parser,
-    run_command,
+import click
+
+from grader.commands.console import run_program
+from grader.commands.options import (
+    corpus_option,
+    file_option,
+    rubric_option,
+    trust_option,
+    version_option,
 )
+from grader.commands.serve import serve
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = new_parser("grade-admin", "Set up and maintain an assignment.")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+@click.group()
+@version_option
+def admin() -> None:
+    """Set up and maintain an assignment."""
 
-    def command(name: str, purpose: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=purpose, description=purpose)
 
-    fetch = command("fetch", "download the course text, verify it, and keep it for grading")
-    add_assignment_options(fetch, corpus=False)
-    fetch.add_argument("--url", help="another address of the same text")
+admin.add_command(serve)
 
-    init = command("init", "write an editable copy of the rubric and templates")
-    init.add_argument("folder", metavar="DIR", type=Path)
-    add_assignment_options(init, corpus=False)
 
-    check = command("check", "say whether a rubric is sound, given its solution")
-    check.add_argument("solution", metavar="SOLUTION.ipynb", type=Path)
-    add_assignment_options(check)
-    add_trust_option(check)
+@admin.command()
+@rubric_option
+@click.option("--url", metavar="URL", help="Another address of the same text.")
+def fetch(rubric: str | None, url: str | None) -> None:
+    """Download the course text, verify it, and keep it."""
+    from grader.commands import admin_run
 
-    reference = command("reference", "regenerate the expected values and the checkpoint table")
-    add_assignment_options(reference)
-    reference.add_argument(
-        "--check",
-        action="store_true",
-        help="write nothing; exit with 1 if the stored values are stale",
-    )
-    reference.add_argument(
-        "--out",
-        metavar="DIR",
-        type=Path,
-        help="where they are stored (default: beside a rubric of your own, else here)",
-    )
+    admin_run.fetch(rubric, url)
 
-    gradescope = command("gradescope", "build the autograder zip to upload")
-    gradescope.add_argument(
-        "--out",
-        metavar="FILE",
-        type=Path,
-        default=Path("autograder.zip"),
-        help="default: autograder.zip",
-    )
-    add_assignment_options(gradescope)
-    gradescope.add_argument(
-        "--minutes",
-        type=int,
-        choices=range(2, 41),
-        default=10,
-        metavar="N",
-        help="the time-out that is set on Gradescope (default: 10)",
-    )
 
-    schema = command("schema", "print a JSON Schema")
-    schema.add_argument("of", choices=("rubric", "result"))
-    return parser
+@admin.command()
+@click.argument("folder", metavar="DIR", type=Path)
+@rubric_option
+def init(folder: Path, rubric: str | None) -> None:
+    """Write an editable copy of the rubric and templates."""
+    from grader.commands import admin_run
+
+    admin_run.init(folder, rubric)
+
+
+@admin.command()
+@click.argument("solution", metavar="SOLUTION.ipynb", type=Path)
+@rubric_option
+@corpus_option
+@trust_option
+def check(solution: Path, rubric: str | None, corpus: Path | None, trust: bool) -> int:
+    """Say whether a rubric is sound, given its solution."""
+    from grader.commands import admin_run
+
+    return admin_run.check(solution, rubric, corpus, trust)
+
+
+@admin.command()
+@rubric_option
+@corpus_option
+@click.option("--check", is_flag=True, help="Write nothing; exit with 1 if the values are stale.")
+@file_option(
+    "--out",
+    metavar="DIR",
+    help="Where they are stored (default: beside a rubric of your own, else here).",
+)
+def reference(rubric: str | None, corpus: Path | None, check: bool, out: Path | None) -> int:
+    """Regenerate the expected values and the checkpoint table."""
+    from grader.commands import admin_run
+
+    return admin_run.reference(rubric, corpus, check, out)
+
+
+@admin.command()
+@rubric_option
+@corpus_option
+@file_option("--out", default="autograder.zip", show_default=True)
+@click.option(
+    "--minutes",
+    metavar="N",
+    type=click.IntRange(2, 40),
+    default=10,
+    show_default=True,
+    help="The time-out that is set on Gradescope.",
+)
+def gradescope(rubric: str | None, corpus: Path | None, out: Path, minutes: int) -> None:
+    """Build the autograder zip to upload."""
+    from grader.commands import admin_run
+
+    admin_run.gradescope(rubric, corpus, out, minutes)
+
+
+@admin.command()
+@click.argument("of", type=click.Choice(["rubric", "result"]))
+def schema(of: str) -> None:
+    """Print a JSON Schema."""
+    from grader.commands import admin_run
+
+    admin_run.schema(of)
 
 
 def main() -> None:
-    options = build_parser().parse_args()
-
-    def command() -> int:
-        from grader.commands import admin_run
-
-        return int(getattr(admin_run, options.command)(options) or 0)
-
-    run_command(command)
+    run_program(admin, "grade-admin")

@@ -3,7 +3,6 @@
 import json
 import sys
 import tempfile
-from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 from textwrap import indent
@@ -26,12 +25,12 @@ from grader.rubric.loading import BUILT_IN, load_rubric, rubric_schema, standalo
 from grader.rubric.schema import Rubric
 
 
-def fetch(options: Namespace) -> None:
-    say(f"Verified, and saved as {fetch_corpus(load_rubric(options.rubric).text, options.url)}")
+def fetch(name: str | None, url: str | None) -> None:
+    say(f"Verified, and saved as {fetch_corpus(load_rubric(name).text, url)}")
 
 
-def init(options: Namespace) -> None:
-    rubric, folder = load_rubric(options.rubric), options.folder
+def init(folder: Path, name: str | None) -> None:
+    rubric = load_rubric(name)
     own = rubric.reference_file
     # The file itself keeps its comments, but only one that stands alone can be moved.
     alone = len(rubric.files) == 1 and (not own or own.name == rubric.reference)
@@ -63,17 +62,16 @@ def init(options: Namespace) -> None:
     )
 
 
-def check(options: Namespace) -> int:
-    rubric = load_rubric(options.rubric)
-    corpus = corpus_for(rubric, options.corpus, [options.solution, *_text_folders(rubric)])
+def check(notebook: Path, name: str | None, text_file: Path | None, trust: bool) -> int:
+    rubric = load_rubric(name)
+    corpus = corpus_for(rubric, text_file, [notebook, *_text_folders(rubric)])
     faults = list(dict.fromkeys(weaknesses(rubric, load_assignment(rubric), Work(corpus.text))))
     with tempfile.TemporaryDirectory() as scratch:
         text, empty = Path(scratch, "text"), Path(scratch, "empty.ipynb")
         text.write_bytes(corpus.text.encode())
         empty.write_text('{"cells": []}')
         solution, nothing = (
-            grade(path, corpus=text, rubric=rubric.path, trust=options.trust)
-            for path in (options.solution, empty)
+            grade(path, corpus=text, rubric=rubric.path, trust=trust) for path in (notebook, empty)
         )
     remarks = [f"Note: {each.title or 'Not graded'}. {each.message}" for each in solution.problems]
     for each in solution.checks:
@@ -96,9 +94,9 @@ def check(options: Namespace) -> int:
     return int(not sound)
 
 
-def reference(options: Namespace) -> int:
-    rubric = load_rubric(options.rubric)
-    corpus = corpus_for(rubric, options.corpus, _text_folders(rubric))
+def reference(name: str | None, text_file: Path | None, only_check: bool, out: Path | None) -> int:
+    rubric = load_rubric(name)
+    corpus = corpus_for(rubric, text_file, _text_folders(rubric))
     assignment, work = load_assignment(rubric), Work(corpus.text)
     for warning in dict.fromkeys(weaknesses(rubric, assignment, work)):
         say(f"Warning: {warning}", sys.stderr)
@@ -108,13 +106,13 @@ def reference(options: Namespace) -> int:
     )
     # The built-in rubrics are your own only at the top of their checkout.
     own = rubric.path.parent != BUILT_IN or Path.cwd() == BUILT_IN.parent
-    folder = options.out or (rubric.path.parent if own else Path())
+    folder = out or (rubric.path.parent if own else Path())
     values_path = folder / f"{rubric.path.stem}.expected.yaml"
     table_path = folder / f"{rubric.path.stem}.checkpoints.md"
     changed = changes(read_expected(values_path), values)
     if not table_path.is_file() or decode(table_path.read_bytes()).split() != table.split():
         changed.append(f"{table_path}: the table is different")
-    if options.check:
+    if only_check:
         state = "stale. Run this without --check" if changed else "up to date"
         say("\n".join([*changed, f"{values_path} is {state}."]))
         return int(bool(changed))
@@ -124,26 +122,22 @@ def reference(options: Namespace) -> int:
     return 0
 
 
-def gradescope(options: Namespace) -> None:
-    rubric = load_rubric(options.rubric)
+def gradescope(name: str | None, text_file: Path | None, out: Path, minutes: int) -> None:
+    rubric = load_rubric(name)
     assignment = load_assignment(rubric)  # a wrong rubric should fail here, not for every student
-    corpus = corpus_for(rubric, options.corpus, _text_folders(rubric))
+    corpus = corpus_for(rubric, text_file, _text_folders(rubric))
     for warning in dict.fromkeys(weaknesses(rubric, assignment, Work(corpus.text))):
         say(f"Warning: {warning}", sys.stderr)
-    write_atomically(options.out, build_bundle(rubric, corpus, options.minutes))
+    write_atomically(out, build_bundle(rubric, corpus, minutes))
     text = "the stand-in text" if corpus.stand_in else f"a text of {len(corpus.text):,} characters"
     say(
-        f"Wrote {options.out}, with {text}. On Gradescope, set {points(rubric.max_score)} points, "
-        f"2 GB of memory and {options.minutes} minutes."
+        f"Wrote {out}, with {text}. On Gradescope, set {points(rubric.max_score)} points, "
+        f"2 GB of memory and {minutes} minutes."
     )
 
 
-def schema(options: Namespace) -> None:
-    content = (
-        rubric_schema()
-        if options.of == "rubric"
-        else Result.model_json_schema(mode="serialization")
-    )
+def schema(of: str) -> None:
+    content = rubric_schema() if of == "rubric" else Result.model_json_schema(mode="serialization")
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     with suppress(BrokenPipeError):  # not `say`, whose guard for CI would spoil the JSON
         print(json.dumps(dialect | content, indent=2), flush=True)

@@ -1,6 +1,5 @@
 """What both commands share: safe printing, and how they end."""
 
-import argparse
 import gc
 import io
 import logging
@@ -12,10 +11,10 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import NoReturn, TextIO
 
-from grader import __version__
+import click
+
 from grader.errors import GraderError
 
 INTERRUPTED = 130
@@ -23,45 +22,11 @@ INTERRUPTED = 130
 WORKFLOW_COMMAND = re.compile(r"^(\s*:)(?=:)|(##)(?=\w*\[)", re.M)
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        # It quotes the arguments, and `grade *` makes arguments of students' file names.
-        say(f"{self.format_usage()}{self.prog}: error: {message}", sys.stderr)
-        self.exit(2)
-
-
 class _Log(logging.Handler):
     """Tracebacks and warnings may quote a student too."""
 
     def emit(self, record: logging.LogRecord) -> None:
         say(self.format(record), sys.stderr)
-
-
-def new_parser(
-    program: str, description: str, epilog: str | None = None
-) -> argparse.ArgumentParser:
-    parser = _Parser(program, description=description, epilog=epilog)
-    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
-    return parser
-
-
-def add_assignment_options(parser: argparse.ArgumentParser, corpus: bool = True) -> None:
-    parser.add_argument(
-        "--rubric", metavar="FILE", help="a rubric file, or the name of a built-in one"
-    )
-    if corpus:
-        parser.add_argument(
-            "--corpus",
-            metavar="FILE",
-            type=Path,
-            help="the text (default: a verified copy, else the stand-in)",
-        )
-
-
-def add_trust_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--trust", action="store_true", help="run notebooks even where they cannot be isolated"
-    )
 
 
 def say(text: str, stream: TextIO | None = None) -> None:
@@ -74,6 +39,24 @@ def say(text: str, stream: TextIO | None = None) -> None:
         text = f"::stop-commands::{token}\n{text}\n::{token}::"
     with suppress(BrokenPipeError):  # `| head` must not change the exit status
         print(text, file=stream, flush=True)
+
+
+def run_program(program: click.Command, name: str) -> NoReturn:
+    run_command(lambda: invoke(program, name, sys.argv[1:]))
+
+
+def invoke(program: click.Command, name: str, arguments: list[str]) -> int:
+    """Not click's `main`, which expands patterns and gives some faults the exit status 1."""
+    try:
+        with program.make_context(name, arguments, help_option_names=["-h", "--help"]) as context:
+            return int(program.invoke(context) or 0)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.ClickException as error:
+        # It quotes the arguments, and `grade *` makes arguments of students' file names.
+        error.show(message := io.StringIO())
+        say(message.getvalue(), sys.stderr)
+        return error.exit_code
 
 
 def run_command(command: Callable[[], int]) -> NoReturn:

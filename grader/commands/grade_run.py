@@ -1,9 +1,9 @@
 """What `grade` does: check every input first, grade in parallel, then write the class's files."""
 
 import sys
-from argparse import Namespace
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from types import SimpleNamespace
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -30,7 +30,7 @@ from grader.run.launcher import Launcher
 T = TypeVar("T")
 
 
-def grade_all(options: Namespace, launcher: Launcher) -> int:
+def grade_all(options: SimpleNamespace, launcher: Launcher) -> int:
     out = options.out
     rubric = load_rubric(options.rubric).with_limits(
         cell_timeout=options.cell_timeout, timeout=options.timeout, memory=options.memory

@@ -1,101 +1,39 @@
-"""`grade-admin serve`: check students' notebooks over the network."""
+"""The options of `grade-admin serve`."""
 
-import json
-import os
-import re
-import sys
-import tempfile
-import threading
-from pathlib import Path
+from functools import partial
+from typing import Any
 
-from grader import machine
-from grader.commands.console import say
-from grader.errors import GraderError, UsageError
-from grader.files import decode
-from grader.intake.hand_ins import one_hand_in
-from grader.pipeline import Pipeline, corpus_for
-from grader.records.result import Result
-from grader.rubric.loading import load_rubric
-from grader.run.isolation import choose_isolation, why_no_sandbox
-from grader.run.launcher import Launcher
-from grader.run.runs import stopped_by
-from grader.web import site
-from grader.web.checking import Checker, Grade
-from grader.web.queue import Bounds, Queue
-from grader.web.students import server_settings, students_app
+import click
 
-WARM_UP = "import matplotlib.pyplot, numpy, pandas, torch"
+from grader.commands.options import amount, corpus_option, count, file_option, rubric_option
+
+option = partial(click.option, show_default=True)
 
 
-def serve(
-    rubric: str | None,
-    corpus: Path | None,
-    host: str,
-    port: int,
-    url: str | None,
-    proxy: str | None,
-    token_file: Path | None,
-    jobs: int | None,
-    max_upload: int,
-    queue: int,
-    rate: int,
-    patience: float,
-) -> None:
-    if reason := why_no_sandbox():
-        raise UsageError(f"The server runs strangers' code, and cannot isolate it here: {reason}.")
-    rules = load_rubric(rubric)
-    text = corpus_for(rules, corpus, [Path(), rules.path.parent])
-    token = _stored_token(token_file) if token_file else site.new_token()
-    url = url and f"{url.rstrip('/')}/"
-    bounds = Bounds(
-        jobs or max(2, machine.default_jobs(rules.limits.memory)), queue, rate, patience
-    )
-    largest = min(max_upload, rules.limits.upload)
-    settings = server_settings(bounds, largest)
-    if url or proxy:
-        settings |= {"trusted_proxy": proxy or site.LOOPBACK}
-        settings |= {"trusted_proxy_headers": {"x-forwarded-for", "x-forwarded-proto"}}
+def size(text: str) -> int:
+    from pydantic import ByteSize, TypeAdapter, ValidationError
 
-    def announce(address: str) -> None:
-        _warm_up(grade, Path(uploads))
-        if not site.is_loopback(host) and not url:
-            say(
-                "Warning: with no TLS proxy, the link and the notebooks travel in clear.",
-                sys.stderr,
-            )
-        say(f"{url or address}?token={token}")
-
-    def grade(path: Path, stop: threading.Event) -> Result:
-        with stopped_by(stop):
-            return pipeline.grade(one_hand_in(path))
-
-    with tempfile.TemporaryDirectory(prefix="grader-uploads-") as uploads, Launcher() as launcher:
-        private = [Path(uploads), *filter(None, [token_file])]
-        # A notebook has two runs at once, and none may wait for another notebook's endless loop.
-        runs = 2 * bounds.slots
-        pipeline = Pipeline(
-            rules, text, launcher, choose_isolation(False), private=private, jobs=runs, many=True
-        )
-        checker = Checker(grade, rules, Queue(bounds), Path(uploads))
-        app = students_app(checker, token, largest, host, url)
-        site.serve(app, announce, host, port, **settings)
+    try:
+        return count(int(TypeAdapter(ByteSize).validate_python(text)))
+    except ValidationError:
+        raise ValueError(f"must be a size such as 20M, not {text!r}") from None
 
 
-def _warm_up(grade: Grade, folder: Path) -> None:
-    """It also finds a wrong rubric or a broken sandbox before any student does."""
-    path = folder / "warm_up.ipynb"
-    path.write_text(json.dumps({"cells": [{"cell_type": "code", "source": WARM_UP}]}))
-    result = grade(path, threading.Event())
-    path.unlink()
-    if result.score is None:
-        raise GraderError(f"A trial notebook was not graded. {result.problems[0].message}")
+@click.command()
+@rubric_option
+@corpus_option
+@option("--host", metavar="ADDRESS", default="127.0.0.1", help="Where it listens.")
+@option("--port", metavar="N", type=click.IntRange(0, 65535), default=8000, help="0: any free one.")
+@option("--url", metavar="URL", help="Its public address, behind a proxy.")
+@option("--proxy", metavar="ADDRESS", help="The proxy whose X-Forwarded-For is believed.")
+@file_option("--token-file", help="Holds the token, and is made if it is missing.")
+@option("--jobs", metavar="N", type=count, help="Notebooks at once from one address.")
+@option("--queue", metavar="N", type=count, default=100, help="Uploads that may wait.")
+@option("--rate", metavar="N", type=count, default=120, help="Uploads a minute from one address.")
+@option("--patience", metavar="SECONDS", type=amount, default=20, help="When a run counts as long.")
+@option("--max-upload", metavar="SIZE", type=size, default="20M", help="The largest file.")
+def serve(**options: Any) -> None:
+    """Check students' notebooks over the network."""
+    from grader.commands import serve_run
 
-
-def _stored_token(path: Path) -> str:
-    if not path.exists():
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-            file.write(f"{site.new_token()}\n")
-    token = decode(path.read_bytes()).strip()
-    if not re.fullmatch(r"[A-Za-z0-9_-]{16,200}", token):
-        raise UsageError(f"{path} must hold only a token of at least 16 letters and digits.")
-    return token
+    serve_run.serve(**options)

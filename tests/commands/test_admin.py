@@ -14,8 +14,8 @@ import yaml
 from helpers import FIXTURES, ROOT, cells_of, checks_of, grade_all, lost, write_notebook
 
 from grader import corpus
-from grader.commands import admin_run
-from grader.commands.admin import build_parser
+from grader.commands.admin import admin as program
+from grader.commands.console import invoke
 from grader.errors import GraderError, UsageError
 from grader.rubric.loading import load_rubric
 
@@ -53,8 +53,7 @@ def admin(tmp_path, monkeypatch, capsys):
     monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
 
     def call(*arguments):
-        options = build_parser().parse_args(list(map(str, arguments)))
-        status = getattr(admin_run, options.command)(options) or 0
+        status = invoke(program, "grade-admin", list(map(str, arguments)))
         out, err = capsys.readouterr()
         return SimpleNamespace(status=status, out=out, err=err)
 
