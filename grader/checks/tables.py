@@ -104,6 +104,8 @@ class Table(Check):
     def confuses(
         self, right: Expected, other: Expected, tolerances: Tolerances, own: float | None
     ) -> bool:
+        if right[1].shape != other[1].shape:
+            return False
         return not self._beyond(other[1], right[1], own or tolerances.table).any()
 
     def facts(self, observation: Observation | None, expected: Expected, view: View) -> Facts:

@@ -1,8 +1,10 @@
 """What each `grade-admin` subcommand does."""
 
 import json
+import os
 import sys
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from textwrap import indent
@@ -13,11 +15,19 @@ from grader.commands.console import say
 from grader.corpus import fetch_corpus
 from grader.errors import UsageError
 from grader.files import decode, write_atomically
-from grader.judge.expected import as_yaml, changes, checkpoints, compute_expected, read_expected
+from grader.judge.expected import (
+    as_yaml,
+    changes,
+    checkpoints,
+    compute_expected,
+    is_ours,
+    read_expected,
+)
 from grader.judge.loading import load_assignment
 from grader.judge.soundness import weaknesses
 from grader.pipeline import corpus_for
-from grader.platforms.bundle import build_bundle
+from grader.platforms.bundle import build_bundle, is_bundle
+from grader.platforms.gradescope import settings_advice
 from grader.records.result import Result
 from grader.report.pages import Pages
 from grader.report.view import points
@@ -52,8 +62,7 @@ def init(folder: Path, name: str | None) -> None:
         for path in sorted(templates.glob("*"))
         if path.suffix in (".j2", ".css", ".js")
     }
-    if taken := [path for path in copies if path.exists()]:
-        raise UsageError(f"{taken[0]} already exists. Nothing was written.")
+    _refuse_existing(copies)
     for path, content in copies.items():
         write_atomically(path, content)
     say(
@@ -65,7 +74,7 @@ def init(folder: Path, name: str | None) -> None:
 def check(notebook: Path, name: str | None, text_file: Path | None, trust: bool) -> int:
     rubric = load_rubric(name)
     corpus = corpus_for(rubric, text_file, [notebook, *_text_folders(rubric)])
-    faults = list(dict.fromkeys(weaknesses(rubric, load_assignment(rubric), Work(corpus.text))))
+    faults = weaknesses(rubric, load_assignment(rubric), Work(corpus.text))
     with tempfile.TemporaryDirectory() as scratch:
         text, empty = Path(scratch, "text"), Path(scratch, "empty.ipynb")
         text.write_bytes(corpus.text.encode())
@@ -98,8 +107,7 @@ def reference(name: str | None, text_file: Path | None, only_check: bool, out: P
     rubric = load_rubric(name)
     corpus = corpus_for(rubric, text_file, _text_folders(rubric))
     assignment, work = load_assignment(rubric), Work(corpus.text)
-    for warning in dict.fromkeys(weaknesses(rubric, assignment, work)):
-        say(f"Warning: {warning}", sys.stderr)
+    _warn(weaknesses(rubric, assignment, work))
     values = compute_expected(rubric, assignment, work, corpus)
     table = Pages(rubric).render(
         "checkpoints.md.j2", checkpoints=checkpoints(rubric, assignment, work)
@@ -109,6 +117,9 @@ def reference(name: str | None, text_file: Path | None, only_check: bool, out: P
     folder = out or (rubric.path.parent if own else Path())
     values_path = folder / f"{rubric.path.stem}.expected.yaml"
     table_path = folder / f"{rubric.path.stem}.checkpoints.md"
+    # The table has no mark of its own: it is ours if the values beside it are.
+    if not (only_check or is_ours(values_path)):
+        _refuse_existing([values_path, table_path])
     changed = changes(read_expected(values_path), values)
     if not table_path.is_file() or decode(table_path.read_bytes()).split() != table.split():
         changed.append(f"{table_path}: the table is different")
@@ -123,16 +134,18 @@ def reference(name: str | None, text_file: Path | None, only_check: bool, out: P
 
 
 def gradescope(name: str | None, text_file: Path | None, out: Path, minutes: int) -> None:
+    if not is_bundle(out):
+        _refuse_existing([out])
     rubric = load_rubric(name)
     assignment = load_assignment(rubric)  # a wrong rubric should fail here, not for every student
     corpus = corpus_for(rubric, text_file, _text_folders(rubric))
-    for warning in dict.fromkeys(weaknesses(rubric, assignment, Work(corpus.text))):
-        say(f"Warning: {warning}", sys.stderr)
+    _warn(weaknesses(rubric, assignment, Work(corpus.text)))
     write_atomically(out, build_bundle(rubric, corpus, minutes))
     text = "the stand-in text" if corpus.stand_in else f"a text of {len(corpus.text):,} characters"
+    most, gigabytes = settings_advice(rubric)
     say(
-        f"Wrote {out}, with {text}. On Gradescope, set {points(rubric.max_score)} points, "
-        f"2 GB of memory and {minutes} minutes."
+        f"Wrote {out}, with {text}. On Gradescope, set {points(most)} points, "
+        f"{gigabytes} GB of memory and {minutes} minutes."
     )
 
 
@@ -141,6 +154,18 @@ def schema(of: str) -> None:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     with suppress(BrokenPipeError):  # not `say`, whose guard for CI would spoil the JSON
         print(json.dumps(dialect | content, indent=2), flush=True)
+
+
+def _refuse_existing(paths: Iterable[Path]) -> None:
+    for path in filter(os.path.lexists, paths):
+        raise UsageError(
+            f"{path} already exists. Move it, or write elsewhere. Nothing was written."
+        )
+
+
+def _warn(warnings: list[str]) -> None:
+    for warning in warnings:
+        say(f"Warning: {warning}", sys.stderr)
 
 
 def _text_folders(rubric: Rubric) -> list[Path]:

@@ -44,6 +44,10 @@ def as_yaml(expected: dict[str, Any]) -> str:
     return HEADING + yaml.safe_dump(expected, sort_keys=False, allow_unicode=True)
 
 
+def is_ours(path: Path) -> bool:
+    return path.is_file() and decode(path.read_bytes()).startswith(HEADING.strip())
+
+
 def read_expected(path: Path) -> Any:
     try:
         return yaml.safe_load(decode(path.read_bytes())) if path.is_file() else {}

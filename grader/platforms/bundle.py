@@ -66,6 +66,15 @@ def build_bundle(rubric: Rubric, corpus: Corpus, minutes: int) -> bytes:
     return buffer.getvalue()
 
 
+def is_bundle(path: Path) -> bool:
+    """Whether this is a zip that `build_bundle` made, in any release."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {"run_autograder", "lib/grader/__init__.py"} <= set(archive.namelist())
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
 def pinned_requirements(packages: Iterable[str] = ()) -> dict[str, str]:
     """All that the grader and these packages need on Linux, at the versions installed here."""
     pins: dict[str, str] = {}

@@ -11,7 +11,7 @@ cp "$source/unfinished/memory.json" "$results"
 chmod go-rwx "$root" "$source" "$root/results"
 
 PYTHONPATH=$source/lib XDG_CACHE_HOME=$source/cache timeout --kill-after 5 "$seconds" \
-    "${GRADER_VENV:-/opt/grader}/bin/python" -P -m grader.platforms.gradescope_run "$root"
+    "${GRADER_VENV:-/opt/grader}/bin/python" -P -m grader.commands.gradescope_run "$root"
 status=$?
 # 137 is any SIGKILL: that of `timeout` if the time is up, else the system's, for memory.
 if [ $status != 0 ] && [ $SECONDS -ge "$seconds" ]; then

@@ -37,4 +37,4 @@ install=("$venv/bin/python" -m pip install --no-cache-dir --quiet --root-user-ac
 
 # Fail the build now rather than every submission later. This also fills the caches.
 PYTHONPATH=$source/lib XDG_CACHE_HOME=$source/cache \
-    "$venv/bin/python" -P -m grader.platforms.gradescope_run --warm-up "$source"
+    "$venv/bin/python" -P -m grader.commands.gradescope_run --warm-up "$source"

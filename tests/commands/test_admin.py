@@ -5,18 +5,22 @@ import json
 import random
 import re
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import jsonschema
 import pytest
 import yaml
-from helpers import FIXTURES, ROOT, cells_of, checks_of, grade_all, lost, write_notebook
+from helpers import FIXTURES, ROOT, cells_of, checks_of, grade_all, lost, run, write_notebook
 
 from grader import corpus
+from grader.checks import Work
 from grader.commands.admin import admin as program
 from grader.commands.console import invoke
 from grader.errors import GraderError, UsageError
+from grader.judge.loading import load_assignment
+from grader.judge.soundness import weaknesses
 from grader.rubric.loading import load_rubric
 
 MISTAKES = {
@@ -204,6 +208,93 @@ def test_check_finds_a_loose_tolerance_and_a_weak_solution(admin, tmp_path, next
     assert done.status == 1
     assert "val_loss: the mistake validation_leak gives the right value" in done.out
     assert "counts: the solution loses points" in done.out
+
+
+SPACES = """
+from grader.checks import Assignment, Mistake, Number, given_text
+
+def spaces(work):
+    return work(given_text).count(" ") / len(work(given_text))
+
+def symbols(work):
+    return len(set(work(given_text)))
+
+ASSIGNMENT = Assignment(
+    [Number("spaces", spaces, mistakes=[Mistake(None, {spaces: lambda work: WRONG})]),
+     Number("symbols", symbols)],
+    twin=lambda work, rng, full: TWIN,
+)
+"""
+MOVED = "work.text + ' ' * 500"
+
+
+@pytest.mark.parametrize(
+    ("wrong", "twin", "words"),
+    [
+        ("7", MOVED, None),
+        ("1 / 0", MOVED, "spaces: an unnamed mistake raises ZeroDivisionError"),
+        ("misspelt", MOVED, "spaces: an unnamed mistake raises NameError"),
+        ("7", "work.text[::-1]", "spaces: the twin does not move its value"),
+        ("7", "work.text + '@'", "The twin does not have the same characters"),
+        ("7", "''", "spaces: on the twin, the reference raises ZeroDivisionError"),
+        ("7", "rng.nothing", "Making the twin raises AttributeError"),
+    ],
+)
+def test_a_references_mistakes_and_twin_are_tried(tmp_path, wrong, twin, words):
+    (tmp_path / "own.py").write_text(SPACES.replace("WRONG", wrong).replace("TWIN", twin))
+    entry = "{title: A, points: 1, next_step: B}"
+    checks = f"checks: {{spaces: {entry}, symbols: {entry}}}"
+    (tmp_path / "own.yaml").write_text(
+        f"extends: default\nreference: own.py\ntext: {{name: input.txt}}\n{checks}"
+    )
+    rubric = load_rubric(tmp_path / "own.yaml")
+    found = weaknesses(rubric, load_assignment(rubric), Work(greek(2000)))
+    assert [each[: len(words)] for each in found] == ([words] if words else [])
+
+
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        ("gradescope", "autograder.zip"),
+        ("reference", "default.expected.yaml"),
+        ("reference", "default.checkpoints.md"),
+    ],
+)
+def test_only_a_file_of_ours_is_replaced(admin, tmp_path, next_term, command, file):
+    with zipfile.ZipFile(tmp_path / file, "w") as archive:
+        archive.writestr("run_autograder", "of another tool")
+    before = (tmp_path / file).read_bytes()
+    with pytest.raises(UsageError, match=f"{file} already exists"):
+        admin(command, "--corpus", next_term)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+    (tmp_path / file).unlink()
+    assert [admin(command, "--corpus", next_term).status for _ in range(2)] == [0, 0]
+
+
+def test_gradescope_asks_for_the_rubrics_memory_and_computed_points(admin, tmp_path, next_term):
+    question = "{title: Why, points: 5, manual: true, prompt: 'Why?'}"
+    rubric = f"extends: default\nlimits: {{memory: 5G}}\nchecks: {{why: {question}}}"
+    (tmp_path / "own.yaml").write_text(rubric)
+    done = admin("gradescope", "--rubric", "own.yaml", "--corpus", next_term)
+    assert "100 points, 6 GB of memory" in done.out
+
+
+def test_arguments_are_taken_as_typed(admin, tmp_path):
+    (tmp_path / "course").mkdir()
+    admin("init", "cour[s]e $HOME")
+    assert (tmp_path / "cour[s]e $HOME" / "rubric.yaml").is_file()
+
+
+@pytest.mark.parametrize("wrong", ["", "grade", "init", "schema all", "gradescope --minutes 1"])
+def test_a_wrong_call_exits_with_2(admin, wrong):
+    done = admin(*wrong.split())
+    assert done.status == 2 and "Usage: grade-admin" in done.err
+
+
+def test_help_loads_none_of_the_work():
+    done = run("grade-admin", "-h", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert "gradescope" in done.stdout and "click" in done.stderr
+    assert not re.findall(r"\b(torch|numpy|pydantic|flask|jinja2)\b", done.stderr)
 
 
 @pytest.mark.parametrize("name", ["rubric", "result"])

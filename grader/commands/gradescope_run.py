@@ -1,4 +1,4 @@
-"""What `run_autograder` runs: `python -m grader.platforms.gradescope_run /autograder`."""
+"""What `run_autograder` runs: `python -m grader.commands.gradescope_run /autograder`."""
 
 import json
 import os
