@@ -1,8 +1,14 @@
 """Results and hand-ins that no notebook was run for."""
 
+from dataclasses import replace
+
+from grader.classroom.folder import ClassFolder
+from grader.classroom.record import ClassRecord, Graded, Settings, Store
+from grader.intake.entries import Entry
 from grader.intake.hand_ins import HandIn
+from grader.intake.store import keep
 from grader.records.result import Cell, CheckResult, Feedback, Place, Question, Result, Student
-from grader.rubric.loading import load_rubric
+from grader.rubric.loading import load_rubric, standalone_yaml
 from grader.rubric.schema import Criterion
 
 RUBRIC = load_rubric()
@@ -37,6 +43,24 @@ def result(id_, lost=None, rubric=RUBRIC, **fields):
         grader_version="0",
         **usual | fields,
     )
+
+
+def write_class(out, results, rubric=RUBRIC, hand_ins=None, gradebook=None):
+    """An output folder that holds these results. `gradebook` is the path of an export."""
+    store, given = Store(out), {each.id: each for each in hand_ins or ()}
+    graded = {}
+    for each in results:
+        id_ = each.submission
+        file = Entry((each.file,), f"{id_}/{each.file}", 2, lambda: b"{}")
+        own = replace(given.get(id_) or HandIn(id_, id_, (), each.students), entries=(file,))
+        kept = keep(own, store.copies, rubric.limits)
+        graded[id_] = Graded(hand_in=kept, result=store.keep_result(each))
+    settings = Settings(
+        rubric=store.keep(standalone_yaml(rubric).encode()),
+        gradebook=gradebook and store.keep(gradebook.read_bytes()),
+    )
+    store.write(ClassRecord(settings=settings, is_class=True, graded=graded))
+    return ClassFolder.open(out)
 
 
 def _check(id_, criterion, mistake):

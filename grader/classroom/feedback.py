@@ -5,15 +5,15 @@ import json
 import re
 import textwrap
 import zipfile
+import zlib
 from collections import defaultdict
-from collections.abc import Callable, Set
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 
 from grader.classroom.gradebook import listed
 from grader.classroom.roster import Person, id_key, is_participant
 from grader.classroom.spreadsheet import fold
-from grader.files import write_atomically
 from grader.intake.hand_ins import HandIn
 from grader.records.result import Result, Student
 from grader.report.hiding import without_hidden
@@ -28,63 +28,60 @@ UPLOAD = {
 }
 
 
-def feedback_zip(
-    target: Path,
-    hand_ins: list[HandIn],
-    matched: dict[Person, HandIn],
-    result_of: Callable[[str], Result],
-    rubric: Rubric,
-    pages: Pages,
-    reveal: bool = False,
-    changed: Set[str] | None = None,
-) -> list[str]:
-    """Write it, if a platform takes one, and return what the instructor should be told.
+class Feedback:
+    def __init__(
+        self, hand_ins: list[HandIn], matched: dict[Person, HandIn], rubric: Rubric, reveal: bool
+    ) -> None:
+        self.rubric, self.reveal = rubric, reveal
+        self.platforms = {each.platform for each in hand_ins} & UPLOAD.keys()
+        members = defaultdict(list)
+        for person, hand_in in matched.items():
+            members[hand_in.id].append(person)
+        self.has_worksheet = any(
+            is_participant(id_) for each in matched for id_ in each.ids.values()
+        )
+        self.names = {
+            each.id: _canvas_names(each)
+            if each.platform == "canvas"
+            else _moodle_names(each, members[each.id], self.has_worksheet)
+            for each in hand_ins
+        }
 
-    Given `changed`, the feedback of all other ids is taken from the zip that is there.
-    """
-    platforms = {each.platform for each in hand_ins} & UPLOAD.keys()
-    if not platforms:
-        return []
-    members = defaultdict(list)
-    for person, hand_in in matched.items():
-        members[hand_in.id].append(person)
-    has_worksheet = any(is_participant(id_) for each in matched for id_ in each.ids.values())
-    names = {
-        each.id: _canvas_names(each)
-        if each.platform == "canvas"
-        else _moodle_names(each, members[each.id], has_worksheet)
-        for each in hand_ins
-    }
-    with ExitStack() as stack:
-        old = None
-        with suppress(OSError, zipfile.BadZipFile):
-            old = None if changed is None else stack.enter_context(zipfile.ZipFile(target))
-        reusable = set(old.namelist() if old else ())
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w") as archive:
-            for id_, own in names.items():
-                if own and old and id_ not in (changed or ()) and own[0] in reusable:
-                    content = old.read(own[0])
-                elif own:
-                    content = _feedback(own[0], result_of(id_), rubric, pages, reveal)
-                for name in own:
-                    _add(archive, name, content)
-    write_atomically(target, buffer.getvalue())
+    def zipped(
+        self, result_of: Callable[[str], Result], pages: Pages, stamps: dict[str, str], old: Path
+    ) -> bytes:
+        """Whatever has the same stamp in the `old` zip is taken from there."""
+        with ExitStack() as stack, zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+            reusable = {}
+            with suppress(OSError, zipfile.BadZipFile):
+                earlier = stack.enter_context(zipfile.ZipFile(old))
+                reusable = {(each.filename, each.comment): each for each in earlier.infolist()}
+            for id_, names in self.names.items():
+                stamp, content = f"{stamps[id_]} {self.reveal:d}".encode(), b""
+                if names and (found := reusable.get((names[0], stamp))):
+                    with suppress(zipfile.BadZipFile, zlib.error):
+                        content = earlier.read(found)
+                if names and not content:
+                    content = _feedback(names[0], result_of(id_), self.rubric, pages, self.reveal)
+                for name in names:
+                    _add(archive, name, content, stamp)
+        return buffer.getvalue()
 
-    notes = [f"Feedback: {target}, with {sum(map(len, names.values()))} files."]
-    notes += [f"  {UPLOAD[platform]}" for platform in sorted(platforms)]
-    if "moodle" in platforms and not has_worksheet:
-        notes.append("  For group work, give the worksheet first: only it lists the members.")
-    if not reveal and any(check.hidden for check in rubric.checks.values()):
-        notes.append("  Hidden checks are left out of it.")
-    if left := [id_ for id_, own in names.items() if not own]:
-        notes.append(f"  The platform cannot take these, so send them by hand: {listed(left)}")
-    return notes
+    def notes(self, target: Path) -> list[str]:
+        notes = [f"Feedback: {target}, with {sum(map(len, self.names.values()))} files."]
+        notes += [f"  {UPLOAD[platform]}" for platform in sorted(self.platforms)]
+        if "moodle" in self.platforms and not self.has_worksheet:
+            notes.append("  For group work, give the worksheet first: only it lists the members.")
+        if not self.reveal and any(check.hidden for check in self.rubric.checks.values()):
+            notes.append("  Hidden checks are left out of it. --reveal-hidden puts them in.")
+        if left := [id_ for id_, names in self.names.items() if not names]:
+            notes.append(f"  The platform cannot take these, so send them by hand: {listed(left)}")
+        return notes
 
 
-def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> None:
+def _add(archive: zipfile.ZipFile, name: str, content: bytes, stamp: bytes = b"") -> None:
     info = zipfile.ZipInfo(name)  # with no date, so that the same feedback gives the same zip
-    info.external_attr = 0o644 << 16
+    info.external_attr, info.comment = 0o644 << 16, stamp
     archive.writestr(info, content, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.classroom.columns import decimal_mark, find_column, maximum_of
-from grader.classroom.roster import Person, match, read_people
+from grader.classroom.roster import Person, read_people
 from grader.classroom.rows import Row
 from grader.classroom.spreadsheet import Sheet, as_csv, fold, read_number
-from grader.files import one_line, write_atomically
+from grader.files import one_line
 from grader.intake.hand_ins import HandIn
 from grader.report.view import points
 from grader.rubric.schema import Rubric
@@ -64,19 +64,6 @@ class Gradebook:
         notes += [f"  {note}" for note in self._on_scores(written, rubric, cap, replaced)]
         notes += [f"  {note}" for note in _on_people(rows, matched, excused)]
         return self._as_csv(lines.values()), notes
-
-    def fill(
-        self,
-        hand_ins: list[HandIn],
-        scores: dict[str, float | None],
-        rubric: Rubric,
-        cap: bool,
-        target: Path,
-    ) -> list[str]:
-        rows = [Row(id_, score=score) for id_, score in scores.items()]
-        text, notes = self.filled(rows, match(self.people, hand_ins), rubric, cap)
-        write_atomically(target, text)
-        return notes
 
     def _as_csv(self, rows: Iterable[list[str]]) -> str:
         stale = self._other_assignments()

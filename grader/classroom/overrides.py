@@ -1,170 +1,133 @@
-"""The instructor's last word: points and a comment for one student's check, or for their total."""
+"""The instructor's last word, as rows of a CSV: points or a comment, for a check or the total."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
-from grader.classroom.roster import Person, id_key, name_keys
-from grader.classroom.spreadsheet import fold, read_number, read_sheet
+from grader.classroom.roll import Roll
+from grader.classroom.spreadsheet import Sheet, fold, read_number, read_sheet, safe_csv, unguarded
 from grader.errors import UsageError, did_you_mean
-from grader.files import one_line, write_atomically
-from grader.intake.hand_ins import HandIn
-from grader.records.result import Adjustment, Result
-from grader.report.scoring import total
-from grader.rubric.schema import Rubric
+from grader.files import one_line
 
 TOTAL = "total"
-COLUMNS = ("student", "check", "points")
+COLUMNS = ("student", "check", "points", "comment", "reviewer", "time", "attempt")
+COMMENT_COLUMNS = ("comment", "comments", "feedback", "note", "notes", "reason")
+HEADER = safe_csv([COLUMNS])
+LONGEST_COMMENT = 10_000
 
 
 @dataclass(frozen=True)
-class Override:
-    points: float
-    comment: str
+class Decision:
+    student: str
+    check: str  # its id, or TOTAL
+    points: float | None = None  # None leaves the computed points
+    comment: str = ""
+    reviewer: str = ""
+    time: datetime | None = None
+    attempt: int | None = None  # from 1; 0 where nothing was handed in
 
 
-Overrides = dict[str, dict[str, Override]]  # by submission id, then by check id or "total"
-
-
-def overrides_file(given: Path | None, out: Path) -> Path | None:
-    """The given file, else the one last given for this folder, else `overrides.csv` in it."""
-    pointer, usual = out / ".overrides", out / "overrides.csv"
-    if given:
-        return given
-    if pointer.is_file():
-        remembered = out / pointer.read_text(encoding="utf-8")
-        if not remembered.is_file():
-            raise UsageError(
-                f"The last run used the overrides in {remembered}, which is gone. Name the file "
-                f"with --overrides, or delete {pointer} to go without."
-            )
-        return remembered
-    return usual if usual.is_file() else None
-
-
-def remember(path: Path, out: Path) -> None:
-    inside = path.resolve().is_relative_to(out.resolve())
-    write_atomically(
-        out / ".overrides",
-        str(path.resolve().relative_to(out.resolve()) if inside else path.resolve()),
+def checked(decision: Decision, roll: Roll) -> Decision:
+    """With the ids of its submission and its check, however they were named."""
+    student, checks = decision.student, roll.rubric.checks
+    owners = roll.owners(student)
+    if not owners:
+        hint = did_you_mean(student, [*roll.record.present, *roll.empty])
+        raise UsageError(f"No submission is by '{student}'.{hint}")
+    if len(owners) > 1:
+        raise UsageError(
+            f"'{student}' could be any of {', '.join(sorted(owners))}. Use one of these ids."
+        )
+    check = decision.check
+    if check != TOTAL and check not in checks:
+        names = {fold(each.title): id_ for id_, each in checks.items()}
+        names |= {fold(id_): id_ for id_ in (*checks, TOTAL)}
+        if not (check := names.get(fold(check), "")):
+            hint = did_you_mean(decision.check, [*checks, TOTAL])
+            raise UsageError(f"There is no check '{decision.check}'.{hint}")
+    most = round(sum([each.points for id_, each in checks.items() if check in (id_, TOTAL)]), 4)
+    if decision.points is not None and not 0 <= decision.points <= most:
+        raise UsageError(f"The points for {check} are the new score, a number from 0 to {most:g}.")
+    if len(decision.comment) > LONGEST_COMMENT:
+        raise UsageError(f"The comment is over the limit of {LONGEST_COMMENT:,} characters.")
+    return replace(
+        decision,
+        student=min(owners),
+        check=check,
+        comment=one_line(decision.comment),
+        reviewer=one_line(decision.reviewer),
     )
 
 
-def read_overrides(
-    path: Path,
-    hand_ins: list[HandIn],
-    roster: dict[Person, HandIn],
-    rubric: Rubric,
-    whole_class: bool,
-) -> Overrides:
-    """In a regrade of one file, the rows for the rest of the class are passed over."""
+def read_decisions(path: Path, roll: Roll, strict: bool = True) -> list[tuple[str, Decision]]:
+    """Each with the student as the row names them. Unless `strict`, a wrong row is passed over."""
     sheet = read_sheet(
         path,
-        lambda header: header >= set(COLUMNS),
+        lambda header: header >= set(COLUMNS[:3]),
         "the columns student, check, points and comment",
     )
-    by_id, by_name = _index(hand_ins, roster)
-    checks = {fold(check.title): id_ for id_, check in rubric.checks.items()}
-    checks |= {fold(id_): id_ for id_ in (*rubric.checks, TOTAL)}
-    overrides: Overrides = defaultdict(dict)
-    comment_at = sheet.column("comment", "comments", "feedback", "note", "notes", "reason")
+    columns = {name: sheet.column(name) for name in COLUMNS}
+    columns["comment"] = sheet.column(*COMMENT_COLUMNS)
+    found = []
     for line, row in sheet.rows:
-        student, check, written = (row[sheet.column(name) or 0].strip() for name in COLUMNS)
-        owners = (
-            {each.id for each in hand_ins if each.id == student}
-            or by_id.get(id_key(student))
-            or {id_ for key in name_keys(student) for id_ in by_name.get(key, ())}
-        )
-        if not owners and not whole_class:
-            continue
-        if not owners:
-            raise sheet.error(
-                line,
-                "No submission is by "
-                f"'{student}'.{did_you_mean(student, [each.id for each in hand_ins])}",
-            )
-        if len(owners) > 1:
-            raise sheet.error(
-                line,
-                f"'{student}' could be any of {', '.join(sorted(owners))}. Use one of these ids.",
-            )
-        if not (check_id := checks.get(fold(check))):
-            raise sheet.error(
-                line, f"There is no check '{check}'.{did_you_mean(check, [*rubric.checks, TOTAL])}"
-            )
-        extra = [cell for cell in row[len(sheet.header) :] if cell.strip()]
-        after = "".join(row[(sheet.column("points") or 0) + 1 :][:1]).strip()
-        if sheet.delimiter == "," and written.isdecimal() and after.isdecimal():
-            raise sheet.error(
-                line, f"If {written},{after} is one number, write it as {written}.{after}."
-            )
-        if extra and comment_at != len(sheet.header) - 1:
+        if any(map(str.strip, row[len(sheet.header) :])) and columns["comment"] != _last(sheet):
             raise sheet.too_many_cells(line)
-        most = sum(each.points for id_, each in rubric.checks.items() if check_id in (id_, TOTAL))
-        # With a sign it was meant as a change, not as a score.
-        points = None if written.startswith(("+", "-")) else read_number(written)
-        if points is None or not 0 <= points <= most:
-            raise sheet.error(
-                line,
-                f"The points for {check_id} are the new score, a number from 0 to {most:g}, not "
-                f"'{written}'.",
-            )
-        if check_id in (own := overrides[owners.copy().pop()]):
-            raise sheet.error(line, f"'{student}' already has an override for {check_id}.")
-        comment = (
-            "" if comment_at is None else f"{sheet.delimiter} ".join([row[comment_at], *extra])
-        )
-        own[check_id] = Override(points, one_line(comment))
-    return dict(overrides)
+        try:
+            written = _decision(row, sheet, columns)
+            found.append((written.student, checked(written, roll)))
+        except UsageError as wrong:
+            if strict:
+                raise sheet.error(line, str(wrong)) from None
+    return found
 
 
-def _index(
-    hand_ins: list[HandIn], roster: dict[Person, HandIn]
-) -> tuple[dict[str, set[str]], dict[str, set[str]]]:
-    by_id, by_name = defaultdict(set), defaultdict(set)
-    known = [(student, hand_in) for hand_in in hand_ins for student in hand_in.students]
-    for student, hand_in in [
-        *known,
-        *((person.student, hand_in) for person, hand_in in roster.items()),
-    ]:
-        for id_ in student.ids:
-            by_id[id_key(id_)].add(hand_in.id)
-            by_id[id_key(id_).removeprefix("participant ")].add(hand_in.id)
-        for key in name_keys(student.name):
-            by_name[key].add(hand_in.id)
-    for hand_in in hand_ins:
-        by_id[id_key(hand_in.id)].add(hand_in.id)
-        by_name[fold(hand_in.id)].add(hand_in.id)
-    return by_id, by_name
+def as_rows(decisions: Iterable[Decision]) -> str:
+    """To follow HEADER."""
+    rows = [
+        [
+            each.student,
+            each.check,
+            "" if each.points is None else f"{each.points:.4f}".rstrip("0").rstrip("."),
+            each.comment,
+            each.reviewer,
+            each.time.isoformat(timespec="seconds") if each.time else "",
+            "" if each.attempt is None else str(each.attempt),
+        ]
+        for each in decisions
+    ]
+    return safe_csv(rows).removeprefix("\ufeff")
 
 
-def apply_overrides(result: Result, overrides: dict[str, Override]) -> Result:
-    checks = tuple(
-        check.model_copy(
-            update={
-                "score": change.points,
-                "override": Adjustment(
-                    before=check.score, after=change.points, comment=change.comment
-                ),
-            }
-        )
-        if (change := overrides.get(check.id))
-        else check
-        for check in result.checks
-    )
-    result = result.model_copy(
-        update={"checks": checks, "score": total(checks) if checks else result.score}
-    )
-    # Where nothing could be graded, the checks that the instructor scored are the whole score.
-    changes = (
-        [overrides[TOTAL]] if TOTAL in overrides else [] if checks else list(overrides.values())
-    )
-    if not changes:
-        return result
-    comment = " ".join(["Set by your instructor.", *(change.comment for change in changes)]).strip()
-    adjustment = Adjustment(
-        before=result.score, after=sum(change.points for change in changes), comment=comment
-    )
-    return result.model_copy(
-        update={"score": adjustment.after, "adjustments": (*result.adjustments, adjustment)}
+def _last(sheet: Sheet) -> int:
+    return len(sheet.header) - 1
+
+
+def _decision(row: list[str], sheet: Sheet, columns: dict[str, int | None]) -> Decision:
+    cells = {name: "" if at is None else unguarded(row[at]).strip() for name, at in columns.items()}
+    written, time = cells["points"], None
+    with suppress(ValueError):  # a spreadsheet may have rewritten it, and no grade depends on it
+        time = datetime.fromisoformat(cells["time"])
+    after = "".join(row[(columns["points"] or 0) + 1 :][:1]).strip()
+    is_split = sheet.delimiter == "," and written.isdecimal() and after.isdecimal()
+    if is_split and not time:
+        raise UsageError(f"If {written},{after} is one number, write it as {written}.{after}.")
+    # With a sign it was meant as a change, not as a score.
+    points = None if written.startswith(("+", "-")) else read_number(written)
+    if points is None and (written or not (cells["comment"] or cells["attempt"])):
+        points = math.nan  # which `checked` refuses
+    attempt = read_number(cells["attempt"])
+    if cells["attempt"] and not (attempt is not None and attempt >= 0 and attempt.is_integer()):
+        raise UsageError(f"The attempt is a number such as 1 or 2, not '{cells['attempt'][:40]}'.")
+    extra = [cell for cell in row[len(sheet.header) :] if cell.strip()]
+    return Decision(
+        cells["student"],
+        cells["check"],
+        points,
+        f"{sheet.delimiter} ".join([cells["comment"], *extra]),
+        cells["reviewer"],
+        time,
+        None if attempt is None else int(attempt),
     )

@@ -9,6 +9,7 @@ ATTENTION = {
     "unreadable": "Unreadable file",
     "grader": "The grader failed",
     "incomplete": "Written questions to mark",
+    "earlier_decision": "An override is for an earlier attempt, and was not applied",
     "timeout": "Time-out",
     "memory": "Out of memory",
     "crash": "The kernel died",
@@ -54,7 +55,9 @@ class Row:
     unmarked: tuple[str, ...] = ()  # the written questions that wait for points
     comments: tuple[tuple[str, str], ...] = ()  # to the student, each with its check's id if any
     doubts: tuple[str, ...] = ()  # the reasons for review, in words
+    reasons: tuple[tuple[str, str], ...] = ()  # the kind of each, and its check's id if any
     fingerprint: str = ""
+    decided: tuple[str, ...] = ()  # the checks, or the total, on which a person has decided
 
     @property
     def name(self) -> str:
@@ -120,6 +123,7 @@ def row_of(result: Result) -> Row:
             if change.comment and change.kind != "cap"
         ),
         doubts=tuple(dict.fromkeys(doubt.message for doubt in result.review)),
+        reasons=tuple((doubt.kind, doubt.check or "") for doubt in result.review),
         fingerprint=result.code_fingerprint,
     )
 

@@ -50,14 +50,18 @@ def fold(text: str) -> str:
     return "".join(filter(str.isalnum, plain))
 
 
-def read_sheet(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Sheet:
-    """The delimiter is whichever gives a header. Title rows and empty rows are passed over."""
+def read_file(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB.")
-        data = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_sheet(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -> Sheet:
+    """The delimiter is whichever gives a header. Title rows and empty rows are passed over."""
+    data = read_file(path)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise UsageError(f"{path} is a workbook. Save it as CSV.")
     text = decode(data).rstrip("\x1a")
@@ -122,3 +126,8 @@ def safe_csv(rows: Iterable[Sequence[str]]) -> str:
     return "\ufeff" + as_csv(
         [formula.sub(r"\1'\2", printable(cell)) for cell in row] for row in rows
     )
+
+
+def unguarded(cell: str) -> str:
+    """A cell as it was before `safe_csv`."""
+    return re.sub(r"(^|[;\t])'(\s*[=+\-@])", r"\1\2", cell)

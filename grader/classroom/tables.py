@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from grader.classroom.overview import Overview, Row
+from grader.classroom.roll import Roll
 from grader.classroom.spreadsheet import safe_csv
 from grader.files import one_line
 from grader.intake.entries import Entry
-from grader.intake.hand_ins import HandIn, Intake
+from grader.intake.hand_ins import HandIn
 from grader.records.result import Student
 from grader.report.view import points
 from grader.rubric.schema import Rubric
@@ -27,7 +28,8 @@ def grades_csv(overview: Overview, rubric: Rubric) -> str:
             "notes",
         ]
         for row in overview.rows:
-            status = "graded" if row.score is not None else _why_not(row)
+            status = _why_not(row) if row.score is None else "graded"
+            status = "incomplete" if row.incomplete else status
             scores = [points(score) for score in row.scores] or blank
             for student in row.students or (Student(name=row.id),):
                 yield [
@@ -57,15 +59,16 @@ def grades_csv(overview: Overview, rubric: Rubric) -> str:
     return safe_csv(rows())
 
 
-def inputs_csv(overview: Overview, intake: Intake) -> str:
+def inputs_csv(overview: Overview, roll: Roll) -> str:
     def rows() -> Iterator[list[str]]:
         yield ["file", "fate", "submission"]
         by_id = {row.id: row for row in overview.rows}
-        for hand_in in intake.hand_ins:
+        for hand_in in roll.hand_ins:
             row = by_id[hand_in.id]
+            yield from ([*each, row.id] for each in roll.record.graded[row.id].fates)
             yield from ([entry.label, fate, row.id] for entry, fate in _fates(hand_in, row))
             yield from ([label, "superseded", row.id] for label in hand_in.superseded)
-        yield from ([label, "not a submission", ""] for label in intake.ignored)
+        yield from ([label, "not a submission", ""] for label in roll.record.ignored)
 
     return safe_csv(rows())
 

@@ -1,11 +1,15 @@
 """Grading as a Python call."""
 
+import logging
 import os
 from pathlib import Path
 
 from grader import machine
+from grader.classroom.options import Options
+from grader.classroom.update import updating
+from grader.commands.grade_run import grade_pending
 from grader.errors import UsageError
-from grader.intake.hand_ins import collect
+from grader.intake.hand_ins import HandIn, Intake, collect
 from grader.pipeline import Pipeline, corpus_for
 from grader.records.result import Result
 from grader.report.pages import Pages
@@ -42,23 +46,47 @@ def grade(
     Nothing is written unless `out` is given. A file that cannot be graded gives a result whose
     score is None. A wrong call or a wrong rubric raises `grader.errors.GraderError`.
     """
-    file, folder = Path(path), Path(out) if out else None
-    rules = load_rubric(os.fspath(rubric) if rubric else None).with_limits(
-        cell_timeout=cell_timeout, timeout=timeout, memory=memory
+    options = Options(
+        [Path(path)],
+        Path(out or ""),
+        rubric=os.fspath(rubric) if rubric else None,
+        corpus=Path(corpus) if corpus else None,
+        limits={"cell_timeout": cell_timeout, "timeout": timeout, "memory": memory},
+        trust=trust,
     )
-    hand_ins = collect([file], rules.limits.upload, folder).hand_ins
+    result = _into_folder(options) if out else _in_memory(options)
+    return ShownResult.model_construct(**dict(result))
+
+
+def _into_folder(options: Options) -> Result:
+    isolation = choose_isolation(options.trust)
+    with updating(options, logging.getLogger("grader").warning) as update:
+        id_ = _only(update.intake.hand_ins, options).id
+        with Launcher() as launcher:
+            grade_pending(update, launcher, isolation)
+        result = update.commit()[0].result(id_)
+    return _with_notes(result, update.intake)
+
+
+def _in_memory(options: Options) -> Result:
+    rubric = load_rubric(options.rubric).with_limits(**options.limits)
+    intake = collect(options.paths, rubric.limits.upload, neighbours=options.trust)
+    hand_in, isolation = _only(intake.hand_ins, options), choose_isolation(options.trust)
+    text = corpus_for(rubric, options.corpus, options.paths)
+    jobs = machine.default_jobs(rubric.limits.memory)
+    with Launcher() as launcher:
+        pipeline = Pipeline(rubric, text, launcher, isolation, private=options.paths, jobs=jobs)
+        return _with_notes(pipeline.grade(hand_in), intake)
+
+
+def _only(hand_ins: list[HandIn], options: Options) -> HandIn:
     if len(hand_ins) > 1:
         raise UsageError(
-            f"{file} holds {len(hand_ins)} submissions. Use the `grade` command for a class."
+            f"{options.paths[0]} holds {len(hand_ins)} submissions. Use the `grade` command for "
+            "a class."
         )
-    jobs = machine.default_jobs(rules.limits.memory)
-    isolation = choose_isolation(trust)
-    text = corpus_for(rules, Path(corpus) if corpus else None, [file])
-    with Launcher() as launcher:
-        cache, private = folder and folder / ".cache", (file, *filter(None, [folder]))
-        result = Pipeline(
-            rules, text, launcher, isolation, cache=cache, private=private, jobs=jobs
-        ).grade(hand_ins[0])
-    if folder:
-        Pages(rules).write(result, folder)
-    return ShownResult.model_construct(**dict(result))
+    return hand_ins[0]
+
+
+def _with_notes(result: Result, intake: Intake) -> Result:
+    return result.model_copy(update={"notes": (*result.notes, *intake.notes)})

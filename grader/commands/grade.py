@@ -24,7 +24,7 @@ EXIT_STATUS = (
 
 
 @click.command(epilog=EXIT_STATUS)
-@click.argument("paths", metavar="PATH...", type=Path, nargs=-1, required=True)
+@click.argument("paths", metavar="[PATH]...", type=Path, nargs=-1)
 @rubric_option
 @corpus_option
 @file_option("--out", metavar="DIR", default="graded", help="Where results go (default: graded).")
@@ -38,8 +38,18 @@ EXIT_STATUS = (
 @file_option("--roster", help="CSV of the students, to list who handed in nothing.")
 @file_option("--gradebook", help="The platform's export, filled in as DIR/gradebook.csv.")
 @click.option("--column", metavar="NAME", help="The gradebook's column for this assignment.")
-@click.option("--no-cap", is_flag=True, help="Let extra credit exceed the gradebook's maximum.")
-@file_option("--overrides", help="CSV of student, check, points, comment; remembered for DIR.")
+@click.option(
+    "--cap/--no-cap", default=None, help="Keep to the gradebook's maximum (default), or exceed it."
+)
+@click.option(
+    "--reveal-hidden/--no-reveal-hidden",
+    "reveal",
+    default=None,
+    help="Show hidden checks in feedback.zip and the gradebook's comments.",
+)
+@file_option("--overrides", multiple=True, help="CSV of student, check, points, comment.")
+@click.option("--remove", metavar="ID", multiple=True, help="Take a submission out of the class.")
+@click.option("--regrade", is_flag=True, help="Grade everyone in DIR again.")
 @click.option("--fail-under", metavar="N", type=amount, help="Exit with 1 if a score is below N.")
 @file_option("--junit", help="Write JUnit XML.")
 @file_option(
@@ -52,6 +62,9 @@ def grade(**options: Any) -> int:
     """Run notebooks, grade what they compute, and write feedback.
 
     A PATH is a notebook, a .py export, a folder, a zip or a platform's bulk download.
+
+    For a class, DIR remembers the hand-ins and the options, so a later command adds to it. With no
+    PATH, it is brought up to date.
     """
     from grader.run.launcher import Launcher
 

@@ -3,146 +3,106 @@
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import fields
 from types import SimpleNamespace
-from typing import TypeVar
 
 from tqdm import tqdm
 
 from grader import machine
-from grader.classroom import overrides as overriding
-from grader.classroom.gradebook import read_gradebook
-from grader.classroom.overview import Row, row_of, survey
-from grader.classroom.roster import match, read_people
-from grader.classroom.tables import grades_csv, inputs_csv
+from grader.classroom.folder import ClassFolder
+from grader.classroom.guards import refuse_as_junit, refuse_as_summary
+from grader.classroom.options import Options
+from grader.classroom.rows import Row
+from grader.classroom.update import Update, updating
 from grader.commands.console import say
-from grader.errors import UsageError
 from grader.files import write_atomically
-from grader.intake.hand_ins import HandIn, collect
-from grader.pipeline import Pipeline, corpus_for
+from grader.intake.hand_ins import HandIn
+from grader.kernel.spec import Isolation
+from grader.pipeline import Pipeline
 from grader.platforms import ci
-from grader.records.result import Result
-from grader.report.pages import Pages
-from grader.report.view import outline
-from grader.rubric.loading import load_rubric
 from grader.run.isolation import choose_isolation
 from grader.run.launcher import Launcher
 
-T = TypeVar("T")
+LIMITS = ("cell_timeout", "timeout", "memory")
 
 
-def grade_all(options: SimpleNamespace, launcher: Launcher) -> int:
-    out = options.out
-    rubric = load_rubric(options.rubric).with_limits(
-        cell_timeout=options.cell_timeout, timeout=options.timeout, memory=options.memory
-    )
+def grade_all(given: SimpleNamespace, launcher: Launcher) -> int:
+    given.paths, given.limits = list(given.paths), {name: getattr(given, name) for name in LIMITS}
+    options = Options(**{each.name: getattr(given, each.name) for each in fields(Options)})
+    if given.junit:
+        refuse_as_junit(given.junit, options)
+    if given.summary:
+        refuse_as_summary(given.summary, options, given.junit)
     isolation = choose_isolation(options.trust)
-    if any(path.resolve() == out.resolve() for path in options.paths):
-        raise UsageError("--out must be another folder than the one that is graded.")
-    intake = collect(options.paths, rubric.limits.upload, out)
-    hand_ins = intake.hand_ins
-    single = len(hand_ins) == 1
-    is_class = (
-        not single
-        or any(path.is_dir() for path in options.paths)
-        or bool(hand_ins[0].students or options.roster or options.gradebook)
-    )
-    gradebook = (
-        read_gradebook(options.gradebook, options.column, rubric) if options.gradebook else None
-    )
-    people = (
-        read_people(options.roster)[1] if options.roster else gradebook.people if gradebook else []
-    )
-    roster = match(people, hand_ins)
-    overrides_path = overriding.overrides_file(options.overrides, out)
-    overrides = (
-        overriding.read_overrides(
-            overrides_path, hand_ins, roster, rubric, is_class or bool(options.overrides)
-        )
-        if overrides_path
-        else {}
-    )
-    corpus = corpus_for(rubric, options.corpus, options.paths)
-    if options.overrides:
-        overriding.remember(options.overrides, out)
+    with updating(options, lambda text: say(text, sys.stderr)) as update:
+        grade_pending(update, launcher, isolation, given.jobs)
+        folder, notes = update.commit()
 
-    jobs = options.jobs or machine.default_jobs(rubric.limits.memory)
-    pages, suites = Pages(rubric), []
-    only: list[Result] = []
-    pipeline = Pipeline(
-        rubric,
-        corpus,
-        launcher,
-        isolation,
-        cache=out / ".cache",
-        private=(out, *options.paths[:100]),
-        jobs=jobs,
-        many=not single,
-    )
-
-    def grade_one(hand_in: HandIn) -> Row:
-        result = overriding.apply_overrides(pipeline.grade(hand_in), overrides.get(hand_in.id, {}))
-        pages.write(result, out)
-        if options.junit:
-            suites.append(ci.junit_suite(result, pages))
-        if single:
-            only.append(result)
-        return row_of(result)
-
-    rows = _in_parallel(grade_one, hand_ins, jobs, launcher)
-
-    overview = survey(rows, hand_ins, people, roster, rubric)
-    lines = [pages.terminal(only[0]) if single else pages.render("class.txt.j2", overview=overview)]
-    if single:
-        lines.append(f"Report: {out / rows[0].id / 'report.html'}")
-    if is_class:
-        write_atomically(out / "grades.csv", grades_csv(overview, rubric))
-        write_atomically(out / "inputs.csv", inputs_csv(overview, intake))
-        write_atomically(out / "index.html", pages.render("index.html.j2", overview=overview))
-        lines.append(f"Class: {out / 'index.html'} and {out / 'grades.csv'}")
-        if intake.ignored:
-            lines.append(f"Files that are no submission: {len(intake.ignored)}, in inputs.csv.")
-    elif (out / "grades.csv").exists():
-        lines.append(f"{out / 'grades.csv'} is as it was. Grade the whole class to update it.")
-    if corpus.stand_in and not single:
-        lines.append("Graded on the stand-in text, which has the course text's checkpoints.")
-    if overrides:
-        lines.append(
-            f"Overrides: {sum(map(len, overrides.values()))} applied from {overrides_path}"
-        )
-    if gradebook:
-        lines += gradebook.fill(
-            hand_ins,
-            {row.id: row.score for row in rows},
-            rubric,
-            not options.no_cap,
-            out / "gradebook.csv",
-        )
-    elif is_class and (out / "gradebook.csv").exists():
-        lines.append(f"{out / 'gradebook.csv'} is from an earlier run. --gradebook updates it.")
-    if options.junit:
-        write_atomically(options.junit, ci.junit_document(suites))
-    if options.summary:
-        markdown = (
-            pages.render("summary.md.j2", result=only[0], outline=outline(only[0]))
-            if single
-            else pages.render("class.md.j2", overview=overview)
-        )
-        ci.append_summary(options.summary, markdown)
+    # The exit status and CI's files are about what this command named.
+    named = set(update.named)
+    rows = [row for row in folder.rows() if row.id in named or not named]
+    lines = [*_summary(update, folder), *notes]
     if isolation == "none":
         lines.append("Notebooks ran without isolation (--trust).")
+    pages = folder.pages
+    if given.junit:
+        suites = [ci.junit_suite(folder.result(row.id), pages) for row in rows]
+        write_atomically(given.junit, ci.junit_document(suites))
+    if given.summary:
+        markdown = (
+            pages.summary(folder.result(rows[0].id))
+            if len(named) == len(rows) == 1
+            else pages.render("class.md.j2", overview=folder.overview())
+        )
+        ci.append_summary(given.summary, markdown)
     say("\n".join(lines))
-    return _exit_status(rows, options.fail_under)
+    return _exit_status(rows, given.fail_under)
+
+
+def grade_pending(
+    update: Update, launcher: Launcher, isolation: Isolation, jobs: int | None = None
+) -> None:
+    hand_ins, options = update.to_grade(), update.options
+    jobs = jobs or machine.default_jobs(update.rubric.limits.memory)
+    pipeline = Pipeline(
+        update.rubric,
+        update.corpus,
+        launcher,
+        isolation,
+        cache=options.out / ".cache",
+        private=(options.out, *options.paths[:100]),
+        jobs=jobs,
+        many=len(hand_ins) > 1,
+    )
+    _in_parallel(lambda hand_in: update.take(pipeline.grade(hand_in)), hand_ins, jobs, launcher)
+
+
+def _summary(update: Update, folder: ClassFolder) -> list[str]:
+    out, pages = folder.out, folder.pages
+    if len(update.named) == 1 and update.named[0] in update.record.present:
+        [id_] = update.named
+        lines = [pages.terminal(folder.result(id_)), f"Report: {out / id_ / 'report.html'}"]
+        lines += update.intake.notes
+    else:
+        lines = [pages.render("class.txt.j2", overview=folder.overview())]
+        if update.corpus.stand_in:
+            lines.append("Graded on the stand-in text, which has the course text's checkpoints.")
+    if update.has_class_files:
+        lines.append(f"Class: {out / 'index.html'} and {out / 'grades.csv'}")
+        if ignored := update.intake.ignored:
+            lines.append(f"Files that are no submission: {len(ignored)}, in inputs.csv.")
+    return lines
 
 
 def _in_parallel(
-    work: Callable[[HandIn], T], hand_ins: list[HandIn], jobs: int, launcher: Launcher
-) -> list[T]:
+    work: Callable[[HandIn], None], hand_ins: list[HandIn], jobs: int, launcher: Launcher
+) -> None:
     pool = ThreadPoolExecutor(jobs + jobs // 2)  # no core idles while some wait for the judge
     try:
         futures = [pool.submit(work, hand_in) for hand_in in hand_ins]
         with tqdm(
             total=len(futures),
-            disable=len(futures) == 1 or not sys.stderr.isatty(),
+            disable=len(futures) <= 1 or not sys.stderr.isatty(),
             bar_format="{n} of {total} |{bar}| {remaining} left",
             # The pace is that of the last few, since those from the cache take no time.
             smoothing=0.1,
@@ -152,7 +112,6 @@ def _in_parallel(
             for future in as_completed(futures):
                 future.result()
                 bar.update()
-        return [future.result() for future in futures]
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         launcher.close()  # which ends the jobs that are still running

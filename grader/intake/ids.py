@@ -10,7 +10,7 @@ from grader.intake.hand_in import HandIn
 
 RESERVED_IDS = (
     *("index.html", "grades.csv", "inputs.csv", "gradebook.csv", "overrides.csv"),
-    "feedback.zip",
+    *("feedback.zip", "earlier"),
 )
 
 
@@ -38,15 +38,15 @@ def stable_ids(new: Sequence[HandIn], earlier: Sequence[HandIn]) -> list[str]:
     )
     inherit(lambda old: printable(old.key), keys.__getitem__)
     if not all(old.key for old in earlier):  # a folder from 0.1.1 has nothing but ids
-        alone = _unused_ids(new, ())
+        alone = unused_ids(new, ())
         inherit(lambda old: None if old.key else old.id, alone.__getitem__)
     rest = [at for at in range(len(new)) if at not in ids]
-    fresh = _unused_ids([new[at] for at in rest], [old.id for old in earlier])
+    fresh = unused_ids([new[at] for at in rest], [old.id for old in earlier])
     ids.update(zip(rest, fresh, strict=True))
     return [ids[at] for at in range(len(new))]
 
 
-def _unused_ids(hand_ins: Sequence[HandIn], given: Sequence[str]) -> list[str]:
+def unused_ids(hand_ins: Sequence[HandIn], given: Sequence[str]) -> list[str]:
     """Ids that are safe as folder names, and differ even where the disk ignores case."""
     clashes = Counter(id_.casefold() for id_ in (*given, *(each.id for each in hand_ins)))
     taken = {*RESERVED_IDS, *map(str.casefold, given)}

@@ -174,6 +174,12 @@ class Rubric(Record):
             )
         return self.model_copy(update={"limits": limits})
 
+    def placed_at(self, path: Path) -> Self:
+        """A stored copy, which has the templates that lie beside its original."""
+        placed = self.model_copy()
+        placed._path = path
+        return placed
+
     def error(self, key: Key, problem: str) -> RubricError:
         return located_error(self._path, self._places, key, problem)
 

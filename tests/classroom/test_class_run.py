@@ -89,7 +89,7 @@ def test_from_the_download_to_the_gradebook(first):
 
 
 def test_a_report_shows_nothing_of_a_classmate(first):
-    names = ("lovelace", "tranbao", "okafor", "zed, zoe")
+    names = ("lovelace", "bao", "okafor", "zed, zoe")
     files = list(first[0].glob("out/*_1?/*"))
     assert len(files) == 6
     for path in files:
@@ -106,7 +106,7 @@ def test_points_wording_and_tolerances_run_no_notebook(again):
         "extends: default\ntolerances: {number: 1.0e-5}\nchecks:\n"
         "  text: {points: 13, title: Reading it all}\n"
     )
-    assert "gradebook.csv is from an earlier run" in grade(again, "--rubric", "rubric.yaml").stdout
+    assert "lovelaceada_11 from 100 to 110" in grade(again, "--rubric", "rubric.yaml").stdout
     ada = read_results(again / "out")["lovelaceada_11"]
     assert (ada["score"], ada["checks"][0]["title"]) == (110, "Reading it all")
     assert before and runs(again / "out") == before
@@ -164,7 +164,7 @@ def test_a_stopped_run_resumes(tmp_path, stop, status):
         # A suite started in the background would hand down an ignored SIGINT.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while process.poll() is None and not (out / "s0/result.json").exists():
+        while process.poll() is None and not any(out.glob(".record/results/*")):
             time.sleep(0.01)
         process.send_signal(getattr(signal, stop))
     assert process.returncode == status

@@ -6,9 +6,9 @@ import zipfile
 
 import nbformat
 import pytest
-from made_up_class import RUBRIC, hand_in, result, with_check
+from made_up_class import RUBRIC, hand_in, result, with_check, write_class
 
-from grader.classroom.feedback import feedback_zip
+from grader.classroom.feedback import Feedback
 from grader.classroom.roster import match, read_people
 from grader.report.pages import Pages
 
@@ -27,12 +27,15 @@ def moodle(name, number):
 
 @pytest.fixture
 def write(tmp_path):
-    def run(hand_ins, matched=None, mistake="Swapped", **options):
+    def run(hand_ins, matched=None, mistake="Swapped", reveal=False, changed=()):
         def result_of(id_):
             return result(id_, {"counts": f"{mistake} by {id_}", "loss": "Secret"})
 
         target = tmp_path / "feedback.zip"
-        notes = feedback_zip(target, hand_ins, matched or {}, result_of, HIDING, PAGES, **options)
+        feedback = Feedback(hand_ins, matched or {}, HIDING, reveal)
+        stamps = {each.id: str(each.id in changed) for each in hand_ins}
+        target.write_bytes(feedback.zipped(result_of, PAGES, stamps, target))
+        notes = feedback.notes(target)
         with zipfile.ZipFile(target) as archive:
             return {name: archive.read(name) for name in archive.namelist()}, "\n".join(notes)
 
@@ -86,6 +89,5 @@ def test_only_what_changed_is_made_again(write):
 
 
 def test_other_platforms_get_none(tmp_path):
-    target = tmp_path / "feedback.zip"
-    assert feedback_zip(target, [hand_in("ada")], {}, result, RUBRIC, PAGES) == []
-    assert not target.exists()
+    write_class(tmp_path, [result("ada")]).write_class_files()
+    assert (tmp_path / "grades.csv").exists() and not (tmp_path / "feedback.zip").exists()

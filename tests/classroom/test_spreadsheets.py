@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from made_up_class import result, with_check
 
 from grader.classroom.gradebook import read_gradebook
-from grader.classroom.overrides import Override, read_overrides
 from grader.classroom.roster import match, read_people
 from grader.classroom.rows import Row, row_of
 from grader.classroom.spreadsheet import safe_csv
@@ -249,52 +248,6 @@ def test_namesakes_match_by_id_or_not_at_all(saved):
     twins = pair(("Li Wei", "11"), ("Li Wei", "12"))
     assert matches(saved("Name,ID\nLi Wei,12\nLi Wei,11\n"), twins) == {2: "bao", 3: "ada"}
     assert matches(saved("Name,Email\nLi Wei,a@x.edu\nLi Wei,b@x.edu\n"), twins) == {}
-
-
-@given(
-    delimiter=st.sampled_from(",;\t"),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
-    title=st.sampled_from(["", "Step 1 regrades\n\n", "sep=;\n"]),
-    case=st.sampled_from([str.lower, str.upper, str.title]),
-    decimal=st.sampled_from(".,"),
-    empty=st.sampled_from([[], [""] * 4]),
-)
-def test_overrides_read_alike_however_they_are_saved(
-    tmp_path_factory, delimiter, encoding, title, case, decimal, empty
-):
-    rows = [
-        map(case, ["student", "check", "points", "comment"]),
-        empty,
-        [case("Lovelace, Ada"), case("loss"), f"7{decimal}5", "Très bien; see me, please"],
-        ["12", case("total"), "80", ""],
-        empty,
-    ]
-    csv.writer(buffer := io.StringIO(), delimiter=delimiter).writerows(rows)
-    path = tmp_path_factory.mktemp("overrides") / "overrides.csv"
-    path.write_bytes((title + buffer.getvalue()).encode(encoding))
-    assert read_overrides(path, CANVAS, {}, RUBRIC, True) == {
-        "ada": {"loss": Override(7.5, "Très bien; see me, please")},
-        "bao": {"total": Override(80, "")},
-    }
-
-
-@pytest.mark.parametrize(
-    ("rows", "cause"),
-    [
-        ("adda,loss,1,", "line 2: No submission is by 'adda'"),
-        ("ada,los,1,", "no check 'los'"),
-        ("ada,loss,11,", "from 0 to 10"),
-        ("ada,loss,,", "from 0 to 10"),
-        ("ada,loss,+2,", "the new score"),
-        ("ada,loss,7,5", "write it as 7.5"),
-        ("ada,loss,7,5,good", "write it as 7.5"),
-        ("ada,loss,1,\n11,loss,2,", "line 3: '11' already has"),
-        ('ada,loss,1,"see me\nbao,loss,2,', "line 2: A quote is opened"),
-    ],
-)
-def test_a_wrong_override_is_refused_with_its_cause(saved, rows, cause):
-    with pytest.raises(UsageError, match=cause):
-        read_overrides(saved(f"student,check,points,comment\n{rows}\n"), CANVAS, {}, RUBRIC, True)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,121 @@
+"""Makes a record of an output folder that 0.1.1 wrote, which kept results but no notebooks."""
+
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from grader.classroom.own_files import our_result
+from grader.classroom.record import ClassRecord, Copy, Graded, Settings, Store
+from grader.classroom.spreadsheet import read_sheet, safe_csv, unguarded
+from grader.errors import UsageError
+from grader.intake.store import Kept
+from grader.records.result import Result
+from grader.report.scoring import total
+from grader.rubric.loading import load_rubric, standalone_yaml
+from grader.rubric.schema import Criterion, Rubric
+
+GRADES = ("submission", "name", "student_id", "status", "score", "max_score")
+INPUTS = ("file", "fate", "submission")
+
+
+def adopt(store: Store) -> ClassRecord | None:
+    out = store.out
+    paths = sorted(out.glob("*/result.json"), key=lambda path: -path.stat().st_mtime)
+    results = {path.parent.name: each for path in paths if (each := our_result(path.parent))}
+    if not results:
+        return None
+    grades, inputs = _table(out / "grades.csv", GRADES), _table(out / "inputs.csv", INPUTS)
+    listed = {row[0] for row in grades}
+    # Earlier commands left their results too. Those by the class's rubric and text belong to it.
+    model = max(results.values(), key=lambda each: (bool(each.checks), each.submission in listed))
+    fates = defaultdict(list)
+    for label, fate, id_, *_ in inputs:
+        fates[id_].append((label, fate))
+    graded = {
+        id_: Graded(
+            hand_in=Kept(id=id_, label=each.file, students=each.students, late=each.late),
+            result=store.keep_result(_as_computed(each.model_copy(update={"submission": id_}))),
+            fates=tuple(fates[id_]) or ((each.file, "graded" if each.checks else "unreadable"),),
+        )
+        for id_, each in sorted(results.items())
+        if (each.title, each.text_sha256) == (model.title, model.text_sha256)
+        and (not each.checks or points_of(each) == points_of(model))
+    }
+    settings = Settings(
+        rubric=store.keep(standalone_yaml(_rubric_of(model)).encode()),
+        roster=_roster(grades, store),
+        overrides=_remembered_overrides(store),
+    )
+    has_overrides = bool(settings.overrides) or (out / "overrides.csv").is_file()
+    has_students = any(each.hand_in.students for each in graded.values())
+    return ClassRecord(
+        settings=settings,
+        is_class=len(grades) > 1 or has_overrides or has_students,
+        graded=graded,
+        ignored=tuple(label for label, _ in fates[""]),
+    )
+
+
+def wrote_class_files(out: Path) -> bool:
+    return bool(_table(out / "grades.csv", GRADES) or _table(out / "inputs.csv", INPUTS))
+
+
+def points_of(result: Result) -> list[tuple[str, float, bool]]:
+    return [(check.id, check.max_score, check.extra_credit) for check in result.checks]
+
+
+def _table(path: Path, header: tuple[str, ...]) -> list[list[str]]:
+    with suppress(UsageError):
+        sheet = read_sheet(path, lambda found: "submission" in found, "")
+        if tuple(sheet.header[: len(header)]) == header:
+            return [[*map(unguarded, row)] for _, row in sheet.rows]
+    return []
+
+
+def _as_computed(result: Result) -> Result:
+    """Without its overrides, which are read again from their file."""
+    checks = tuple(
+        check.model_copy(update={"score": check.override.before, "override": None})
+        if check.override
+        else check
+        for check in result.checks
+    )
+    score = total(checks) if checks else None
+    return result.model_copy(update={"checks": checks, "score": score, "adjustments": ()})
+
+
+def _rubric_of(result: Result) -> Rubric:
+    """Enough of it to show and to override the results."""
+    rubric = load_rubric()
+    checks = {
+        check.id: Criterion(
+            title=check.title,
+            points=check.max_score,
+            task=check.task,
+            extra_credit=check.extra_credit,
+            next_step="-",
+        )
+        for check in result.checks
+    }
+    return rubric.model_copy(update={"title": result.title, "checks": checks or rubric.checks})
+
+
+def _roster(grades: list[list[str]], store: Store) -> Copy | None:
+    """Only `grades.csv` still has the roster's names, and those who handed in nothing."""
+    if not any(row[3] == "no submission" or row[2] for row in grades):
+        return None
+    rows = [("name", "id", "submission"), *((row[1], row[2], row[0]) for row in grades)]
+    return store.keep(safe_csv(rows).encode())
+
+
+def _remembered_overrides(store: Store) -> tuple[Copy, ...]:
+    pointer = store.out / ".overrides"
+    name = pointer.read_text(encoding="utf-8") if pointer.is_file() else "overrides.csv"
+    if name == "overrides.csv":
+        return ()
+    if not (store.out / name).is_file():
+        raise UsageError(
+            f"The last run used the overrides in {store.out / name}, which is gone. Put the file "
+            f"back, or delete {pointer} to go without."
+        )
+    return (store.keep((store.out / name).read_bytes(), name),)

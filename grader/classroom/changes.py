@@ -1,0 +1,47 @@
+"""What a command changed in a class, in words."""
+
+from grader.classroom.gradebook import listed
+from grader.classroom.record import Graded
+from grader.classroom.rows import Row
+from grader.classroom.standing import EARLIER_DECISION
+from grader.classroom.state import State
+from grader.intake.store import Merged
+from grader.report.phrases import points
+
+
+def on_changes(
+    merged: Merged, earlier: dict[str, Graded], before: dict[str, Row], rows: list[Row]
+) -> list[str]:
+    def score(row: Row) -> str:
+        return "no score" if row.score is None else points(row.score)
+
+    again = [*merged.replaced, *merged.unchanged, *merged.older]
+    cases = {
+        "Added": [*merged.added, *(id_ for id_ in again if earlier[id_].removed)],
+        "New attempts": [id_ for id_ in merged.replaced if earlier[id_].hand_in.files],
+        "Older than the attempt that is there, which stays": merged.older,
+        "Scores that changed": [
+            f"{row.id} from {score(before[row.id])} to {score(row)}"
+            for row in rows
+            if row.id in before and row.score != before[row.id].score
+        ],
+        "No longer in the class": sorted(before.keys() - {row.id for row in rows}),
+    }
+    return [f"{case} ({len(ids)}): {listed(ids)}" for case, ids in cases.items() if ids]
+
+
+def on_overrides(state: State) -> list[str]:
+    rows = state.overview.rows
+    applied = sum(len(row.decided) for row in rows)
+    notes = [f"Overrides: {applied} applied."] if applied else []
+    waiting = [
+        f"{row.id} (now attempt {state.roll.attempt(row.id)})"
+        for row in rows
+        if EARLIER_DECISION in row.flags
+    ]
+    if waiting:
+        notes += [
+            f"Overrides for an earlier attempt were not applied: {listed(waiting)}",
+            "  Decide again in `grade-admin review`, or put the number in an `attempt` column.",
+        ]
+    return notes

@@ -1,0 +1,118 @@
+"""What an output folder remembers, and where in `.record/` it keeps it."""
+
+import hashlib
+import re
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+from pydantic import Field, ValidationError
+
+from grader.errors import UsageError
+from grader.files import write_atomically
+from grader.intake.store import Kept
+from grader.records.base import Record
+from grader.records.result import Result
+from grader.rubric.loading import load_rubric
+from grader.rubric.schema import Rubric
+
+
+class Copy(Record):
+    """A file of the user's: where it was, and the name of our copy of it."""
+
+    source: str = ""
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+
+
+class Settings(Record):
+    rubric: Copy
+    limits: dict[str, str] = Field(default_factory=dict)  # those given as options
+    text: Copy | None = None
+    roster: Copy | None = None
+    gradebook: Copy | None = None
+    column: str | None = None
+    cap: bool = True
+    reveal: bool = False
+    overrides: tuple[Copy, ...] = ()  # the files that were named, besides overrides.csv
+    look: str = ""  # changes with the templates
+
+
+class Graded(Record):
+    hand_in: Kept
+    result: str = Field(default="", pattern="^([0-9a-f]{64})?$")  # before lateness and overrides
+    basis: str = ""  # a digest of the rubric and the text that it was graded by
+    attempts: tuple[str, ...] = ("",)  # a digest of each one's work; 0.1.1 left none
+    attempt: int = 1  # which of them this is
+    fates: tuple[tuple[str, str], ...] = ()  # its rows of inputs.csv, where no files were kept
+    removed: bool = False
+
+
+class ClassRecord(Record):
+    format: Literal[1] = 1
+    settings: Settings
+    is_class: bool = False  # and not a folder in which someone checks their own notebooks
+    graded: dict[str, Graded] = Field(default_factory=dict)
+    ignored: tuple[str, ...] = ()
+
+    @property
+    def present(self) -> dict[str, Graded]:
+        return {id_: each for id_, each in self.graded.items() if not each.removed}
+
+
+class Store:
+    """Copies are named by their content, so writing the record is the one step that counts."""
+
+    def __init__(self, out: Path) -> None:
+        self.out, self.folder = out, out / ".record"
+        self.file, self.copies = self.folder / "class.json", self.folder / "copies"
+        self.results = self.folder / "results"
+        # In the order in which they are taken.
+        self.grading = FileLock(self.folder / "grading.lock")
+        self.class_files = FileLock(self.folder / "class-files.lock")
+        self.changing = FileLock(self.folder / "changing.lock")
+
+    def read(self) -> ClassRecord | None:
+        if not self.file.is_file():
+            return None
+        try:
+            return ClassRecord.model_validate_json(self.file.read_bytes())
+        except ValidationError:
+            raise UsageError(
+                f"{self.file} is damaged, or from a later release. Restore it, or grade into "
+                "another folder with --out."
+            ) from None
+
+    def write(self, record: ClassRecord) -> None:
+        write_atomically(self.file, record.model_dump_json(exclude_defaults=True), durable=True)
+
+    def keep(self, content: bytes, source: str = "") -> Copy:
+        return Copy(source=source, sha256=_put(self.copies, content))
+
+    def path(self, copy: Copy) -> Path:
+        return self.copies / copy.sha256
+
+    def keep_result(self, result: Result) -> str:
+        return _put(self.results, result.whole_json().encode())
+
+    def result(self, graded: Graded) -> Result:
+        return Result.model_validate_json((self.results / graded.result).read_bytes())
+
+    def drop_unused(self, record: ClassRecord) -> None:
+        """A class keeps the files of earlier attempts too."""
+        named = set(re.findall("[0-9a-f]{64}", record.model_dump_json()))
+        for folder in [self.results] if record.is_class else [self.results, self.copies]:
+            for path in folder.glob("*"):
+                if path.name not in named:
+                    path.unlink()
+
+    def rubric(self, settings: Settings) -> Rubric:
+        """As it was when the class was last graded."""
+        rubric = load_rubric(self.path(settings.rubric))
+        source = Path(settings.rubric.source)
+        return rubric.placed_at(source) if source.is_absolute() else rubric
+
+
+def _put(folder: Path, content: bytes) -> str:
+    name = hashlib.sha256(content).hexdigest()
+    write_atomically(folder / name, content)
+    return name

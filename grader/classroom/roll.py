@@ -1,0 +1,99 @@
+"""Who is in a class: its hand-ins, the rows of the roster that are theirs, and the absent."""
+
+from collections import Counter, defaultdict
+from functools import cached_property
+
+from grader.classroom.gradebook import read_gradebook
+from grader.classroom.late import lateness
+from grader.classroom.record import ClassRecord, Store
+from grader.classroom.roster import Person, id_key, match, name_keys, read_people
+from grader.classroom.spreadsheet import fold
+from grader.files import one_line
+from grader.intake.hand_in import HandIn, plain
+from grader.intake.ids import unused_ids
+from grader.intake.store import restore
+from grader.records.result import Student
+from grader.rubric.schema import Rubric
+
+Index = dict[str, set[str]]
+
+
+class Roll:
+    def __init__(self, store: Store, record: ClassRecord, rubric: Rubric) -> None:
+        settings = record.settings
+        self.record, self.rubric = record, rubric
+        everyone = [restore(each.hand_in, store.copies) for each in record.graded.values()]
+        self.hand_ins = [each for each in everyone if not record.graded[each.id].removed]
+        self._removed = [each for each in everyone if record.graded[each.id].removed]
+        self.gradebook = (
+            read_gradebook(store.path(settings.gradebook), settings.column, rubric)
+            if settings.gradebook
+            else None
+        )
+        booked = self.gradebook.people if self.gradebook else []
+        self.people = read_people(store.path(settings.roster))[1] if settings.roster else booked
+        self.matched = match(self.people, self.hand_ins)
+        self.in_gradebook = match(booked, self.hand_ins) if settings.roster else self.matched
+        self.lateness = lateness(self.hand_ins, [self.matched, self.in_gradebook], rubric)
+        # Each has an empty hand-in, so that they can be given a grade.
+        self.absent = _empty_hand_ins([p for p in self.people if p not in self.matched], everyone)
+        self.absent_in_gradebook = self.absent
+        if settings.roster:
+            left = [person for person in booked if person not in self.in_gradebook]
+            self.absent_in_gradebook = match(left, list(self.empty.values()))
+
+    @cached_property
+    def empty(self) -> dict[str, HandIn]:
+        return {each.id: each for each in self.absent.values()}
+
+    @cached_property
+    def rostered(self) -> dict[str, tuple[Student, ...]]:
+        """By submission id, its students as the roster has them."""
+        students: dict[str, dict[Student, None]] = defaultdict(dict)
+        for person, hand_in in (self.matched | self.absent).items():
+            students[hand_in.id][person.student] = None
+        return {id_: tuple(each) for id_, each in students.items()}
+
+    def attempt(self, id_: str) -> int:
+        return self.record.graded[id_].attempt if id_ in self.record.graded else 0
+
+    def owners(self, student: str) -> set[str]:
+        """The submissions that an id or a name may stand for."""
+        if student in self.record.graded or student in self.empty:
+            return {student}
+        for by_id, by_name in self._indexes:
+            named = {id_ for key in name_keys(student) for id_ in by_name.get(key, ())}
+            if found := by_id.get(id_key(student)) or named:
+                return found
+        return set()
+
+    @cached_property
+    def _indexes(self) -> list[tuple[Index, Index]]:
+        return [self._index([*self.hand_ins, *self.empty.values()]), self._index(self._removed)]
+
+    def _index(self, hand_ins: list[HandIn]) -> tuple[Index, Index]:
+        by_id, by_name = defaultdict(set), defaultdict(set)
+        for hand_in in hand_ins:
+            by_id[id_key(hand_in.id)].add(hand_in.id)
+            by_name[fold(hand_in.id)].add(hand_in.id)
+            for student in (*hand_in.students, *self.rostered.get(hand_in.id, ())):
+                for id_ in student.ids:
+                    by_id[id_key(id_)].add(hand_in.id)
+                    by_id[id_key(id_).removeprefix("participant ")].add(hand_in.id)
+                for key in name_keys(student.name):
+                    by_name[key].add(hand_in.id)
+        return by_id, by_name
+
+
+def _empty_hand_ins(people: list[Person], others: list[HandIn]) -> dict[Person, HandIn]:
+    """The id is one that still means this student once they have handed something in."""
+    students = list(dict.fromkeys(person.student for person in people))
+    names = Counter(fold(student.name) for student in students)
+    names.update(fold(each.name) for other in others for each in other.students)
+    wanted = [
+        plain(one_line(each.ids[0] if each.ids and names[fold(each.name)] > 1 else each.name), "")
+        for each in students
+    ]
+    ids = unused_ids(wanted, [other.id for other in others])
+    empty = {each: HandIn(id_, "", (), (each,)) for each, id_ in zip(students, ids, strict=True)}
+    return {person: empty[person.student] for person in people}

@@ -1,0 +1,197 @@
+"""One command's change to an output folder. Until it is committed, the folder is as it was."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from filelock import Timeout
+
+from grader.cache import digest
+from grader.classroom.adoption import adopt
+from grader.classroom.changes import on_changes, on_overrides
+from grader.classroom.continuity import next_attempt, refuse_to_mix, was_graded_by
+from grader.classroom.folder import ClassFolder
+from grader.classroom.gradebook import listed
+from grader.classroom.guards import refuse_foreign_files, refuse_inputs_among_outputs
+from grader.classroom.ledger import OVERRIDES, Ledger
+from grader.classroom.options import (
+    Options,
+    on_remembered_files,
+    rubric_for,
+    settings_for,
+    text_for,
+)
+from grader.classroom.own_files import ClassFiles, set_strays_aside
+from grader.classroom.record import ClassRecord, Graded, Settings, Store
+from grader.classroom.reports import Reports
+from grader.classroom.roll import Roll
+from grader.classroom.roster import read_people, recognizer
+from grader.errors import GraderError, UsageError, did_you_mean
+from grader.files import printable
+from grader.intake.hand_ins import HandIn, Intake, collect
+from grader.intake.store import keep, merge, restore
+from grader.records.result import Result
+
+
+@contextmanager
+def updating(options: Options, tell: Callable[[str], None]) -> Iterator["Update"]:
+    """One at a time for a folder. A command that is refused leaves no new folder behind."""
+    refuse_inputs_among_outputs(options)
+    store = Store(options.out)
+    made = next((each for each in (store.out, store.folder) if not each.exists()), None)
+    try:
+        store.grading.acquire(blocking=False)
+    except Timeout:
+        tell(f"Waiting for another `grade` to finish in {store.out}.")
+        store.grading.acquire()
+    try:
+        try:
+            update = Update(options, store)
+        except GraderError:
+            if made and not store.file.exists():
+                shutil.rmtree(store.folder, ignore_errors=True)
+                with suppress(OSError):
+                    made.rmdir()
+            raise
+        yield update
+    finally:
+        store.grading.release()
+
+
+class Update:
+    """Making one checks every input."""
+
+    def __init__(self, options: Options, store: Store) -> None:
+        self.options, self.store = options, store
+        self.old = old = store.read() or adopt(store)
+        if not (options.paths or old):
+            raise UsageError(f"Name what to grade. Nothing was graded into {store.out} yet.")
+        # Who checks one notebook after another means only what each command says.
+        remembered = old.settings if old and (old.is_class or not options.paths) else None
+        self.rubric = rubric_for(options, remembered, store)
+        if old and remembered:
+            refuse_to_mix(old, self.rubric, options, store)
+        self.corpus = text_for(options, remembered, self.rubric, store)
+        text = None if self.corpus.stand_in else store.keep(self.corpus.text.encode())
+        settings = settings_for(options, remembered, self.rubric, store)
+        settings = settings.model_copy(update={"text": text})
+        self.basis = digest(settings.rubric.sha256, self.rubric.own_reference, self.corpus.sha256)
+
+        self.earlier = {
+            id_: each
+            for id_, each in (old.graded if old else {}).items()
+            if remembered or self._fits(each)
+        }
+        self.intake = self._collect(settings)
+        kept = [keep(each, store.copies, self.rubric.limits) for each in self.intake.hand_ins]
+        self.merged = merge([each.hand_in for each in self.earlier.values()], kept)
+        self.named = [each.id for each in kept]
+        self.record = self._planned(settings)
+        self._remove()
+        self._refuse_what_cannot_be_regraded()
+        self.has_class_files = (
+            self.record.is_class
+            or any(path.is_dir() for path in options.paths)
+            or bool(ClassFiles(store).written)
+        )
+        refuse_foreign_files(self.record, self.earlier.keys(), self.has_class_files, store)
+        Ledger(store, Roll(store, self.record, self.rubric))
+
+    def to_grade(self) -> list[HandIn]:
+        """Those that were named, and those whose result no longer holds."""
+        named = set(self.record.graded if self.options.regrade else self.named)
+        return [
+            restore(each.hand_in, self.store.copies)
+            for id_, each in self.record.present.items()
+            if each.hand_in.files and (id_ in named or each.basis != self.basis)
+        ]
+
+    def take(self, result: Result) -> None:
+        id_ = result.submission
+        graded = next_attempt(self.record.graded[id_], self.earlier.get(id_), result, self.store)
+        # A fault of ours is tried again by the next command.
+        failed = any(problem.kind == "grader" for problem in result.problems)
+        self.record.graded[id_] = graded.model_copy(
+            update={"result": self.store.keep_result(result), "basis": "" if failed else self.basis}
+        )
+
+    def commit(self) -> tuple[ClassFolder, list[str]]:
+        """The folder with all its files up to date, and what the user should be told."""
+        store = self.store
+        with store.class_files, store.changing:
+            if self.old and self.old.is_class:
+                # Overrides that were there before this command are for the attempts before it.
+                roll = Roll(store, self.old, store.rubric(self.old.settings))
+                Ledger(store, roll, strict=False).save()
+            before = Reports(store).rows
+            store.write(self.record)
+            store.drop_unused(self.record)
+        folder = ClassFolder.open(store.out)
+        notes = on_remembered_files(self.record.settings, store)
+        if self.earlier and self.record.is_class:
+            notes += on_changes(self.merged, self.earlier, before, folder.rows())
+        notes += [*on_overrides(folder.state()), *folder.state().roll.lateness.notes]
+        if self.has_class_files:
+            notes += set_strays_aside(store.out, folder.state().published.keys())
+            notes += folder.write_class_files()
+        folder.write_reports()
+        return folder, notes
+
+    def _collect(self, settings: Settings) -> Intake:
+        if not self.options.paths:
+            return Intake()
+        sheets = [self.store.path(each) for each in (settings.roster, settings.gradebook) if each]
+        return collect(
+            self.options.paths,
+            self.rubric.limits.upload,
+            self.store.out,
+            on_roster=recognizer([person for path in sheets for person in read_people(path)[1]]),
+            earlier=[restore(each.hand_in, self.store.copies) for each in self.earlier.values()],
+            neighbours=self.options.trust,
+        )
+
+    def _planned(self, settings: Settings) -> ClassRecord:
+        named, graded = set(self.named), {}
+        for kept in self.merged.hand_ins:
+            changes = {"hand_in": kept} | (
+                {"fates": (), "removed": False} if kept.id in named else {}
+            )
+            graded[kept.id] = self.earlier.get(kept.id, Graded(hand_in=kept)).model_copy(
+                update=changes
+            )
+        is_class = (
+            bool(self.old and self.old.is_class)
+            or len(named) > 1
+            or any(each.students for each in self.intake.hand_ins)
+            or bool(settings.roster or settings.gradebook or settings.overrides)
+            or (self.store.out / OVERRIDES).is_file()
+        )
+        ignored = (*(self.old.ignored if self.old and self.earlier else ()), *self.intake.ignored)
+        return ClassRecord(
+            settings=settings,
+            is_class=is_class,
+            graded=graded,
+            ignored=tuple(dict.fromkeys(map(printable, ignored))),
+        )
+
+    def _remove(self) -> None:
+        for id_ in self.options.remove:
+            if id_ not in self.record.graded:
+                hint = did_you_mean(id_, self.record.present)
+                raise UsageError(f"No submission has the id '{id_}'.{hint}")
+            self.record.graded[id_] = self.record.graded[id_].model_copy(update={"removed": True})
+
+    def _fits(self, graded: Graded) -> bool:
+        """Whether its result holds under this command's rubric and text."""
+        if graded.hand_in.files:
+            return graded.basis == self.basis
+        return was_graded_by(self.store.result(graded), self.rubric, self.corpus)
+
+    def _refuse_what_cannot_be_regraded(self) -> None:
+        present = self.record.present.items()
+        if ids := [id_ for id_, each in present if not (each.hand_in.files or self._fits(each))]:
+            raise UsageError(
+                f"{self.store.out} has results by another rubric or text, from a release that "
+                f"kept no notebooks: {listed(ids)}. Name the --rubric and --corpus that they were "
+                "graded by, or name their files too, so that they are graded again."
+            )
