@@ -1,0 +1,171 @@
+"""Breaks one statement of a right notebook, at random, and labels the outcome by the oracle."""
+
+import ast
+import random
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import cycle, pairwise
+
+from judge.oracle import CHANGED, CHARGED_TO, STYLES, Style
+
+OPERATORS = {
+    ast.Add: ("+", ["-", "*"]), ast.Sub: ("-", ["+"]), ast.Mult: ("*", ["+", "/"]),
+    ast.Div: ("/", ["//", "*"]), ast.FloorDiv: ("//", ["/"]), ast.Pow: ("**", ["*"]),
+    ast.MatMult: ("@", ["*"]), ast.Eq: ("==", ["!=", ">"]), ast.Gt: (">", ["<", ">="]),
+    ast.Lt: ("<", [">"]), ast.NotIn: ("not in", ["in"]),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Edit:
+    index: int  # of the line
+    code: str | None  # None deletes it
+
+
+@dataclass(frozen=True)
+class Mutant:
+    style: Style
+    kind: str
+    about: str
+    check: str  # the one that must be lost
+    places: tuple[tuple[int, int], ...]  # any of these is the statement to change
+
+    @property
+    def label(self):
+        return {
+            "group": "mistake",
+            "kind": self.kind,
+            "about": self.about,
+            "lost": [self.check, *self.style.not_attempted],
+            "either": [],
+            "cells": {self.check: cell for cell, _ in self.places[:1]},
+            "lines": {self.check: self.places} if self.places else {},
+        }
+
+
+def spliced(style, node, new, start=None, end=None):
+    code = style.lines[node.lineno - 1].code
+    start, end = node.col_offset if start is None else start, end or node.end_col_offset
+    return Edit(node.lineno - 1, code[:start] + new + code[end:])
+
+
+def operators(style, tree, rng):
+    for node in ast.walk(tree):
+        if isinstance(node, ast.UnaryOp) and not isinstance(node.operand, ast.Constant):
+            yield spliced(style, node, "", end=node.col_offset + 1)
+            continue
+        if isinstance(node, ast.BinOp):
+            left, operator, right = node.left, node.op, node.right
+        elif isinstance(node, ast.AugAssign):
+            left, operator, right = node.target, node.op, node.value
+        elif isinstance(node, ast.Compare):
+            left, operator, right = node.left, node.ops[0], node.comparators[0]
+        else:
+            continue
+        old, others = OPERATORS[type(operator)]
+        new = rng.choice([*others, ""] if isinstance(node, ast.AugAssign) else others)
+        at = style.lines[node.lineno - 1].code.index(old, left.end_col_offset, right.col_offset)
+        yield spliced(style, node, new, at, at + len(old))
+
+
+def names(style, tree, rng):
+    """A misspelling, or another of the notebook's variables from the lines just above."""
+    every = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    own = {node.id for node in every if isinstance(node.ctx, ast.Store)} - {"_"}
+    for node in every:
+        near = {each.id for each in every if 0 <= node.lineno - each.lineno < 8}
+        others = sorted(near & own - {node.id})
+        if others and node.id in own and isinstance(node.ctx, ast.Load) and rng.random() < 0.6:
+            yield spliced(style, node, rng.choice(others))
+        else:
+            short = node.id[:-2] + node.id[-1] if len(node.id) > 3 else node.id + node.id[-1]
+            yield spliced(style, node, rng.choice([short, node.id + "s"]))
+
+
+def indices(style, tree, rng):
+    """A small whole number moved by one, two indices swapped, or a slice taken from the other end."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and type(node.value) is int and node.value < 3:
+            yield spliced(style, node, str(rng.choice([abs(node.value - 1), node.value + 1])))
+        elif isinstance(node, ast.Slice) and not node.step and (node.lower or node.upper):
+            yield spliced(style, node, ast.unparse(ast.Slice(node.upper, node.lower)))
+        elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Tuple):
+            yield spliced(style, node.slice, ", ".join(map(ast.unparse, node.slice.elts[::-1])))
+        elif isinstance(node, ast.Subscript) and isinstance(inner := node.value, ast.Subscript):
+            table, first, second = map(ast.unparse, (inner.value, inner.slice, node.slice))
+            yield spliced(style, node, f"{table}[{second}][{first}]")
+
+
+def indents(style, tree, rng):
+    """The last line of a loop falls out of it, or the line after a loop falls in."""
+    for node in ast.walk(tree):
+        body = node.body if isinstance(getattr(node, "body", None), list) else []
+        if isinstance(node, ast.For | ast.While | ast.If) and len(body) > 1:
+            yield Edit(body[-1].lineno - 1, style.lines[body[-1].lineno - 1].code[4:])
+        for loop, after in pairwise(body):
+            line = style.lines[after.lineno - 1]
+            together = style.lines[loop.lineno - 1].block == line.block
+            if isinstance(loop, ast.For | ast.While) and together:
+                yield Edit(after.lineno - 1, "    " + line.code)
+
+
+def deletions(style, tree, rng):
+    """Not of an import or a function, whose loss rightly costs every result that needs it."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assign | ast.AugAssign | ast.Expr | ast.Return):
+            yield Edit(node.lineno - 1, None)
+
+
+KINDS = {
+    "operator": operators,
+    "name": names,
+    "index": indices,
+    "indent": indents,
+    "deletion": deletions,
+}
+WEIGHTS = [3, 3, 3, 1, 2]  # a notebook has few lines whose indent can change
+
+
+def apply(style, edit):
+    """The broken notebook, and where to mend it. A deleted line is mended anywhere in its block."""
+    lines, old = list(style.lines), style.lines[edit.index]
+    if edit.code is None:
+        del lines[edit.index]
+        at_fault = [index for index, line in enumerate(lines) if line.block == old.block]
+    else:
+        lines[edit.index], at_fault = replace(old, code=edit.code), [edit.index]
+    broken = replace(style, lines=tuple(lines))
+    return broken, tuple(map(broken.place, at_fault))
+
+
+def parses(style):
+    try:
+        return all(compile(cell, "<cell>", "exec") for cell in style.cells)
+    except SyntaxError:
+        return False
+
+
+def draw(oracle, count, seed):
+    """`count` mutants that spoil a value, the styles in turn, and a tally of those set aside."""
+    rng, tried, found, set_aside = random.Random(seed), set(), [], Counter()
+    styles = cycle(rng.sample(list(STYLES.values()), len(STYLES)))
+    style = next(styles)
+    while len(found) < count:
+        [kind] = rng.choices(list(KINDS), WEIGHTS)
+        edits = KINDS[kind](style, ast.parse(style.source), rng)
+        edits = [edit for edit in edits if (style.name, edit) not in tried]
+        if not edits:
+            continue
+        edit = rng.choice(edits)
+        tried.add((style.name, edit))
+        broken, places = apply(style, edit)
+        stage, verdict = oracle.first_change(broken) if parses(broken) else (None, "unparsable")
+        if verdict != CHANGED:
+            set_aside[verdict] += 1
+            continue
+        old = style.lines[edit.index]
+        own_stage = style.blocks[old.block].stage
+        about = f"{style.name}, {own_stage}: `{old.code}` became `{edit.code or ''}`"
+        found.append(Mutant(broken, kind, about, CHARGED_TO.get(stage, stage), places))
+        style = next(styles)
+    return found, set_aside
