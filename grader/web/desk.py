@@ -1,0 +1,154 @@
+"""One class before several reviewers: who has what open, and no decision made unseen over another."""
+
+import hashlib
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from grader.classroom.decisions import TOTAL, Decision, now
+from grader.classroom.folder import ClassFolder
+from grader.errors import GraderError
+from grader.records.result import Result
+from grader.web.concerns import Entry, Selection, sharing
+
+OPEN_FOR = 90  # seconds after a page last said that it is open
+
+log = logging.getLogger("grader")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a reviewer sends."""
+
+    student: str
+    check: str
+    points: float | None
+    comment: str
+    reviewer: str
+    seen: str  # the stamp of what their page showed
+    shared: str = ""  # if it is for all who share the finding, the stamp of those listed
+
+
+class Changed(Exception):
+    """What the reviewer saw is no longer so. Nothing was stored."""
+
+
+class Desk:
+    def __init__(self, folder: ClassFolder) -> None:
+        self.folder = folder
+        self.trouble = ""  # why the class files are behind
+        self._entries: dict[str, Entry] = {}
+        self._open: dict[str, tuple[str, float]] = {}  # by reviewer: the student, and when
+        self._changed: set[str] = set()
+        self._lock = threading.RLock()
+        self._writer = ThreadPoolExecutor(1)
+
+    @contextmanager
+    def still(self) -> Iterator[None]:
+        """Nothing changes meanwhile, so all that is read belongs together."""
+        with self._lock, self.folder.lock():
+            yield
+
+    def entries(self) -> dict[str, Entry]:
+        """An entry is kept while it is true, with all that it has worked out."""
+        with self._lock:
+            entries = {}
+            for row in self.folder.rows():
+                last = {each.check: each for each in self.folder.decisions(row.id)}
+                entry = self._entries.get(row.id)
+                if not entry or entry.row is not row or entry.decisions != last:
+                    entry = Entry(row, last, self.folder.rubric)
+                entries[row.id] = entry
+            self._entries = entries
+            return entries
+
+    def note_open(self, reviewer: str, student: str) -> None:
+        with self._lock:
+            self._open[reviewer] = student, time.monotonic()
+
+    def open_by_others(self, reviewer: str) -> dict[str, str]:
+        """By student, the reviewer."""
+        with self._lock:
+            return {
+                student: other
+                for other, (student, when) in self._open.items()
+                if other != reviewer and time.monotonic() - when < OPEN_FOR
+            }
+
+    def take_next(self, reviewer: str, selection: Selection, after: str = "") -> str | None:
+        """The next that nobody else has open. What still waits at the end comes round again."""
+        with self._lock:
+            entries, taken = self.entries(), self.open_by_others(reviewer)
+            free = [each for each in selection.of(entries.values()) if each.row.id not in taken]
+            if last := entries.get(after):
+                earlier = [each for each in free if each.place < last.place]
+                free = [each for each in free if each.place > last.place]
+                free += earlier if selection.show == "waiting" else []
+            self.note_open(reviewer, free[0].row.id if free else "")
+            return free[0].row.id if free else None
+
+    def decide(self, asked: Request) -> int:
+        """For how many students it was stored."""
+        with self.still():
+            entries = self.entries()
+            entry = entries[asked.student]
+            if asked.seen != stamp(entry, self.folder.result(asked.student), asked.check):
+                raise Changed(_what_changed(entry, asked.check))
+            others = sharing(entry, asked.check, entries.values()) if asked.shared else []
+            if asked.shared and asked.shared != group_stamp(others):
+                raise Changed("The students who share this finding are no longer the same.")
+            ids, when = [each.row.id for each in (entry, *others)], now()
+            self.folder.decide(
+                [
+                    Decision(id_, asked.check, asked.points, asked.comment, asked.reviewer, when)
+                    for id_ in ids
+                ]
+            )
+            self._changed.update(ids)
+        self._writer.submit(self._write_class_files)
+        return len(ids)
+
+    def catch_up(self) -> None:
+        """Return once the class files hold every decision, or `trouble` says why not."""
+        self._writer.submit(self._write_class_files).result()
+
+    def _write_class_files(self) -> None:
+        with self._lock:
+            changed, self._changed = self._changed, set()
+        if not changed:
+            return
+        try:
+            self.folder.write_class_files(changed)
+            self.trouble = ""
+        except (OSError, GraderError) as error:
+            self.trouble = f"Every decision is stored, but the class files are behind: {error}"
+            log.error(self.trouble)
+            with self._lock:
+                self._changed |= changed
+
+
+def _what_changed(entry: Entry, check: str) -> str:
+    decided = [each for id_, each in entry.decisions.items() if id_ == check or TOTAL in (id_, check)]
+    if not decided:
+        return "This notebook was graded again after you opened the page."
+    last = max(decided, key=lambda each: each.time)
+    return f"This has changed since you opened the page. {last.reviewer or 'Someone'} decided last."
+
+
+def stamp(entry: Entry, result: Result, check: str) -> str:
+    """It changes with all that a decision on the check rests on, and not with other checks."""
+    rests_on = result if check == TOTAL else result.check(check)
+    decided = [entry.decisions.get(each) for each in (check, TOTAL)]
+    return _digest([rests_on.model_dump_json(), result.notebook, decided])
+
+
+def group_stamp(entries: list[Entry]) -> str:
+    return _digest(sorted(each.row.id for each in entries))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
