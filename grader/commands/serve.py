@@ -1,5 +1,6 @@
 """The options of `grade-admin serve`."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -19,14 +20,32 @@ def size(text: str) -> int:
         raise ValueError(f"must be a size such as 20M, not {text!r}") from None
 
 
+def address(text: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", text):
+        raise ValueError(f"must be an address such as https://example.edu/, not {text!r}")
+    return f"{text.rstrip('/')}/"
+
+
+# `review` has these too.
+port_option = partial(
+    option, "--port", metavar="N", type=click.IntRange(0, 65535), help="0: any free one."
+)
+url_option = option(
+    "--url", metavar="URL", type=address, help="Its public address, behind a proxy."
+)
+token_file_option = file_option(
+    "--token-file", help="Holds the token, and is made if it is missing."
+)
+
+
 @click.command()
 @rubric_option
 @corpus_option
 @option("--host", metavar="ADDRESS", default="127.0.0.1", help="Where it listens.")
-@option("--port", metavar="N", type=click.IntRange(0, 65535), default=8000, help="0: any free one.")
-@option("--url", metavar="URL", help="Its public address, behind a proxy.")
+@port_option(default=8000)
+@url_option
 @option("--proxy", metavar="ADDRESS", help="The proxy whose X-Forwarded-For is believed.")
-@file_option("--token-file", help="Holds the token, and is made if it is missing.")
+@token_file_option
 @option("--jobs", metavar="N", type=count, help="Notebooks at once from one address.")
 @option("--queue", metavar="N", type=count, default=100, help="Uploads that may wait.")
 @option("--rate", metavar="N", type=count, default=120, help="Uploads a minute from one address.")

@@ -1,8 +1,6 @@
 """What `grade-admin serve` does: check students' notebooks over the network."""
 
 import json
-import os
-import re
 import sys
 import tempfile
 import threading
@@ -11,7 +9,6 @@ from pathlib import Path
 from grader import machine
 from grader.commands.console import say
 from grader.errors import GraderError, UsageError
-from grader.files import decode
 from grader.intake.hand_ins import one_hand_in
 from grader.pipeline import Pipeline, corpus_for
 from grader.records.result import Result
@@ -45,8 +42,7 @@ def serve(
         raise UsageError(f"The server runs strangers' code, and cannot isolate it here: {reason}.")
     rules = load_rubric(rubric)
     text = corpus_for(rules, corpus, [Path(), rules.path.parent])
-    token = _stored_token(token_file) if token_file else site.new_token()
-    url = url and f"{url.rstrip('/')}/"
+    token = site.token_in(token_file)
     bounds = Bounds(
         jobs or max(2, machine.default_jobs(rules.limits.memory)), queue, rate, patience
     )
@@ -89,13 +85,3 @@ def _warm_up(grade: Grade, folder: Path) -> None:
     path.unlink()
     if result.score is None:
         raise GraderError(f"A trial notebook was not graded. {result.problems[0].message}")
-
-
-def _stored_token(path: Path) -> str:
-    if not path.exists():
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-            file.write(f"{site.new_token()}\n")
-    token = decode(path.read_bytes()).strip()
-    if not re.fullmatch(r"[A-Za-z0-9_-]{16,200}", token):
-        raise UsageError(f"{path} must hold only a token of at least 16 letters and digits.")
-    return token

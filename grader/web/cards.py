@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from grader.classroom.decisions import TOTAL, Decision
+from grader.classroom.overrides import TOTAL, Decision
 from grader.records.result import CheckResult, Result
 from grader.report.view import Fix, Outline
 from grader.rubric.schema import Rubric

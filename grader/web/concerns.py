@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from grader.classroom.decisions import TOTAL, Decision
+from grader.classroom.overrides import TOTAL, Decision
 from grader.classroom.rows import ATTENTION, Row, heading
 from grader.classroom.spreadsheet import fold
 from grader.rubric.schema import Rubric

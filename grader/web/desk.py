@@ -1,16 +1,18 @@
-"""One class before several reviewers: who has what open, and no decision made unseen over another."""
+"""One class before several reviewers: who has what open, and nobody overruled unawares."""
 
 import hashlib
 import logging
 import threading
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
-from grader.classroom.decisions import TOTAL, Decision, now
 from grader.classroom.folder import ClassFolder
+from grader.classroom.overrides import TOTAL, Decision
+from grader.classroom.rows import Row
 from grader.errors import GraderError
 from grader.records.result import Result
 from grader.web.concerns import Entry, Selection, sharing
@@ -43,9 +45,10 @@ class Desk:
         self.trouble = ""  # why the class files are behind
         self._entries: dict[str, Entry] = {}
         self._open: dict[str, tuple[str, float]] = {}  # by reviewer: the student, and when
-        self._changed: set[str] = set()
+        self._rows: list[Row] = []
         self._lock = threading.RLock()
         self._writer = ThreadPoolExecutor(1)
+        self._writing: Future[None] | None = None
 
     @contextmanager
     def still(self) -> Iterator[None]:
@@ -56,15 +59,17 @@ class Desk:
     def entries(self) -> dict[str, Entry]:
         """An entry is kept while it is true, with all that it has worked out."""
         with self._lock:
-            entries = {}
-            for row in self.folder.rows():
-                last = {each.check: each for each in self.folder.decisions(row.id)}
-                entry = self._entries.get(row.id)
-                if not entry or entry.row is not row or entry.decisions != last:
-                    entry = Entry(row, last, self.folder.rubric)
-                entries[row.id] = entry
-            self._entries = entries
-            return entries
+            if (rows := self.folder.rows()) is not self._rows:
+                self._entries = {row.id: self._entry(row) for row in (*rows, *self.folder.absent())}
+                self._rows = rows
+            return self._entries
+
+    def _entry(self, row: Row) -> Entry:
+        history = self.folder.decisions(row.id) if row.decided else []
+        last = {each.check: each for each in history if each.check in row.decided}
+        kept = self._entries.get(row.id)
+        entry = Entry(row, last, self.folder.rubric)
+        return kept if kept and kept == entry else entry
 
     def note_open(self, reviewer: str, student: str) -> None:
         with self._lock:
@@ -101,38 +106,31 @@ class Desk:
             others = sharing(entry, asked.check, entries.values()) if asked.shared else []
             if asked.shared and asked.shared != group_stamp(others):
                 raise Changed("The students who share this finding are no longer the same.")
-            ids, when = [each.row.id for each in (entry, *others)], now()
-            self.folder.decide(
-                [
-                    Decision(id_, asked.check, asked.points, asked.comment, asked.reviewer, when)
-                    for id_ in ids
-                ]
-            )
-            self._changed.update(ids)
-        self._writer.submit(self._write_class_files)
-        return len(ids)
+            what = asked.check, asked.points, asked.comment, asked.reviewer, datetime.now(UTC)
+            self.folder.decide([Decision(each.row.id, *what) for each in (entry, *others)])
+        self.write_soon()
+        return 1 + len(others)
 
-    def catch_up(self) -> None:
-        """Return once the class files hold every decision, or `trouble` says why not."""
-        self._writer.submit(self._write_class_files).result()
+    def write_soon(self) -> Future[None]:
+        """Bring the class files up to date, in the background. One writing serves all who wait."""
+        with self._lock:
+            if not self._writing or self._writing.running() or self._writing.done():
+                self._writing = self._writer.submit(self._write_class_files)
+            return self._writing
 
     def _write_class_files(self) -> None:
-        with self._lock:
-            changed, self._changed = self._changed, set()
-        if not changed:
-            return
         try:
-            self.folder.write_class_files(changed)
+            self.folder.write_class_files()
             self.trouble = ""
         except (OSError, GraderError) as error:
             self.trouble = f"Every decision is stored, but the class files are behind: {error}"
             log.error(self.trouble)
-            with self._lock:
-                self._changed |= changed
 
 
 def _what_changed(entry: Entry, check: str) -> str:
-    decided = [each for id_, each in entry.decisions.items() if id_ == check or TOTAL in (id_, check)]
+    decided = [
+        each for id_, each in entry.decisions.items() if id_ == check or TOTAL in (id_, check)
+    ]
     if not decided:
         return "This notebook was graded again after you opened the page."
     last = max(decided, key=lambda each: each.time)

@@ -3,9 +3,12 @@
 import hmac
 import ipaddress
 import logging
+import os
+import re
 import secrets
 import socket
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -15,6 +18,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response
 
 from grader.errors import UsageError
+from grader.files import decode
 
 LOOPBACK = "127.0.0.1"
 HEADERS = {
@@ -28,8 +32,18 @@ HEADERS = {
 }
 
 
-def new_token() -> str:
-    return secrets.token_hex(24)
+def token_in(path: Path | None) -> str:
+    """The file is made if it is missing. Without one, the token is new."""
+    token = secrets.token_hex(24)
+    if not path:
+        return token
+    if not path.exists():
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+            file.write(f"{token}\n")
+    token = decode(path.read_bytes()).strip()
+    if not re.fullmatch(r"[A-Za-z0-9_-]{16,200}", token):
+        raise UsageError(f"{path} must hold only a token of at least 16 letters and digits.")
+    return token
 
 
 def new_app(
@@ -61,8 +75,11 @@ def new_app(
         if not (cookie and in_link and request.method == "GET"):
             return None
         rest = urlencode([each for each in request.args.items(multi=True) if each[0] != "token"])
-        reply = redirect(request.base_url + (rest and f"?{rest}"))
-        reply.set_cookie(cookie_name, token, httponly=True, samesite="Lax")
+        reply = redirect(
+            (public_url or request.url_root) + request.path[1:] + (rest and f"?{rest}")
+        )
+        is_secure = public.scheme == "https"
+        reply.set_cookie(cookie_name, token, httponly=True, samesite="Lax", secure=is_secure)
         return reply
 
     @app.after_request

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote, urlencode
 from flask import Flask, abort, jsonify, redirect, request, send_from_directory
 from werkzeug.wrappers import Response
 
-from grader.classroom.decisions import TOTAL
+from grader.classroom.overrides import TOTAL
 from grader.classroom.spreadsheet import read_number
 from grader.errors import GraderError
 from grader.files import one_line
@@ -146,7 +146,7 @@ def staff_app(desk: Desk, token: str, public_url: str | None = None) -> Flask:
         is_report = last == "report.html" and student in desk.entries()
         if not is_report and name not in ("index.html", *DOWNLOADS):
             abort(404, "There is no such file.")
-        desk.catch_up()
+        desk.write_soon().result()
         if desk.trouble:
             abort(503, desk.trouble)
         reply = send_from_directory(folder.out.resolve(), name, as_attachment=name in DOWNLOADS)
