@@ -72,8 +72,10 @@ class Pages:
     def terminal(self, result: Result) -> str:
         return self.render("terminal.txt.j2", result=result, outline=outline(result))
 
-    def report(self, result: Result) -> str:
-        return self.render("report.html.j2", result=result, outline=outline(result))
+    def report(self, result: Result, is_stored: bool = False) -> str:
+        """One that is stored in an output folder tells staff how to change its grade."""
+        values = {"result": result, "outline": outline(result), "is_stored": is_stored}
+        return self.render("report.html.j2", **values)
 
     def summary(self, result: Result) -> str:
         """In Markdown."""
@@ -88,7 +90,7 @@ class Pages:
 
     def write(self, result: Result, out: Path) -> None:
         folder = out / result.submission
-        write_atomically(folder / "report.html", self.report(result))
+        write_atomically(folder / "report.html", self.report(result, is_stored=True))
         write_atomically(folder / "result.json", result.model_dump_json(indent=2) + "\n")
 
 

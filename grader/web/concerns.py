@@ -43,16 +43,20 @@ class Entry:
     decisions: dict[str, Decision]  # the last, by check
     rubric: Rubric
 
+    @property
+    def is_settled(self) -> bool:
+        """Somebody has set the whole score."""
+        return TOTAL in self.decisions and self.decisions[TOTAL].points is not None
+
     @cached_property
     def concerns(self) -> list[Concern]:
         """Worst first."""
         row, decided, checks = self.row, self.decisions, self.rubric.checks
-        is_settled = TOTAL in decided and decided[TOTAL].points is not None
         reasons = [(kind, check) for kind, check in row.reasons if check]
         of_checks = {QUESTION, *(kind for kind, _ in reasons)}
         reasons += [(kind, TOTAL) for kind in row.flags if kind not in of_checks]
         found = [
-            Concern(kind, check, heading(kind), not is_settled and check not in decided)
+            Concern(kind, check, heading(kind), not self.is_settled and check not in decided)
             for kind, check in reasons
         ]
         found += [

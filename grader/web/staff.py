@@ -113,6 +113,7 @@ def staff_app(desk: Desk, token: str, public_url: str | None = None) -> Flask:
             outline=arranged,
             cards=cards(entry, arranged, entries.values(), _selection().topic),
             history=history,
+            is_settled=entry.is_settled,
             rubric=folder.rubric,
             left=sum(bool(each.waiting(_selection().topic)) for each in entries.values()),
             also_open=desk.open_by_others(_reviewer()).get(entry.row.id),
