@@ -4,7 +4,9 @@ import csv
 import json
 import subprocess
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 from browsing import needs_browser, open_browser
 from helpers import command, notebook_bytes, run_grade
@@ -22,7 +24,7 @@ RIGHT = [READ, "letters = sorted(set(text))\nprint(len(letters))"]
 TYPED = [READ, "print('vocabulary size', 65)"]
 ANSWER = "We add one to every count so that no pair is impossible."
 STUDENTS = range(1, 61)
-UNREADABLE, TYPISTS, MARKED_ONE_BY_ONE = 60, range(1, 54), range(54, 60)
+UNREADABLE, TYPISTS = 60, range(1, 6)
 
 
 def write_download(folder):
@@ -36,3 +38,110 @@ def write_download(folder):
     export = ["Student,ID,Section,Step 1 (77)", "    Points Possible,,,104", *rows]
     (folder / "export.csv").write_text("\n".join(export))
     (folder / "rubric.yaml").write_text(RUBRIC)
+
+
+@contextmanager
+def serving(out, port=0):
+    """It ends as in a power cut."""
+    arguments = [command("grade-admin"), "review", out, f"--port={port}"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.kill()
+
+
+class Reviewer:
+    def __init__(self, browser):
+        self.browser = browser
+
+    def wait(self, script):
+        waiting = WebDriverWait(self.browser, 60, 0.03, [WebDriverException])
+        return waiting.until(lambda browser: browser.execute_script(f"return {script}"))
+
+    def type(self, *keys):
+        ActionChains(self.browser).send_keys(*keys).perform()
+
+    def go(self, *keys):
+        """Keys that lead to another page."""
+        self.browser.execute_script("window.old = true")
+        self.type(*keys)
+        self.wait("!window.old && document.readyState == 'complete'")
+
+    def start(self, link, name):
+        self.browser.get(link)
+        self.wait("document.activeElement.name == 'name'")
+        self.go(name, Keys.ENTER)
+
+    def text(self, selector):
+        return self.wait(f"document.querySelector({selector!r}).innerText")
+
+    def mark_all(self, points):
+        """From the queue, until it comes back to it."""
+        self.go("n")
+        while "/student" in self.browser.current_url:
+            self.go(points, Keys.ENTER)
+
+
+@needs_browser
+def test_from_download_to_gradebook_and_feedback(tmp_path):
+    write_download(tmp_path)
+    given = ["submissions.zip", "--out=out", "--rubric=rubric.yaml", "--gradebook=export.csv"]
+    done = run_grade(*given, cwd=tmp_path)
+    assert done.returncode == 2, done.stdout + done.stderr  # for the unreadable one
+    out = tmp_path / "out"
+    assert set(grades(out).values()) == {""}  # no incomplete score passes for a final one
+
+    with open_browser(1280) as desktop, open_browser(360) as phone:
+        ann, ben = Reviewer(desktop), Reviewer(phone)
+        with serving(out) as link:
+            ann.start(link, "Ann")
+            ben.start(link, "Ben")
+            assert ben.text(".score").startswith("60 of 60")
+            ann.go("n")
+            ben.go("n")
+            assert "not graded" in ann.text("h1") and "Number 01" in ben.text("h1")
+            assert "typed" in ben.text("details[open]") and "65" in ben.text("#notebook")
+            assert phone.execute_script("return document.documentElement.scrollWidth") <= 360
+            ann.go("0m", "Send it again", Keys.ENTER)
+            assert "Number 02" in ann.text("h1")
+
+            ben.go("2am", "Half for the idea", Keys.ENTER)
+            assert "and 4 more" in ben.text("#said") and ANSWER in ben.text("details[open]")
+            ann.go("1", Keys.ENTER)
+            assert "Ben" in ann.text("details[open] .refusal")
+            assert "Ben gave 2" in ann.text("details[open] .decided")
+            ann.go(Keys.ENTER)  # what she typed is still there
+        ann.type("4", Keys.ENTER)
+        assert "did not answer" in ann.text("details[open] .refusal:not([hidden])")
+
+        with serving(out, urlsplit(link).port) as link:
+            page = desktop.current_url
+            desktop.get(link)
+            desktop.get(page)
+            ann.go(Keys.ENTER)
+            ann.go("q")
+            phone.get(link)
+            with ThreadPoolExecutor(2) as both:
+                list(both.map(Reviewer.mark_all, (ann, ben), ("4", "3")))
+            desktop.get(link)
+            assert "Nothing waits" in ann.text(".score")
+            desktop.get(link.replace("/?", "/class/index.html?"))  # it comes with the other files
+
+    decisions = list(csv.DictReader((out / "overrides.csv").read_text("utf-8-sig").splitlines()))
+    marks = [each for each in decisions if each["check"] == "why"]
+    assert len(marks) == 59 and {each["reviewer"] for each in marks} == {"Ann", "Ben"}
+    expected = {UNREADABLE: 0}
+    for each in marks:
+        number = int(each["student"][-2:])
+        vocabulary = 1 if number == 2 else 2 if number in TYPISTS else 5
+        expected[number] = 3 + vocabulary + {"Ann": 4, "Ben": 3}[each["reviewer"]]
+    assert {number: float(grade) for number, grade in grades(out).items()} == expected
+    with zipfile.ZipFile(out / "feedback.zip") as feedback:
+        assert len(feedback.namelist()) == 60
+        assert b"Half for the idea" in feedback.read("student_1003_9003_step1.ipynb")
+
+
+def grades(out):
+    rows = list(csv.reader((out / "gradebook.csv").read_text("utf-8-sig").splitlines()))
+    return {int(row[1]) - 1000: row[3] for row in rows[2:]}
