@@ -11,6 +11,7 @@ from grader.classroom.roll import Roll
 from grader.classroom.spreadsheet import Sheet, fold, read_number, read_sheet, safe_csv, unguarded
 from grader.errors import UsageError, did_you_mean
 from grader.files import one_line
+from grader.rubric.schema import Rubric
 
 TOTAL = "total"
 COLUMNS = ("student", "check", "points", "comment", "reviewer", "time", "attempt")
@@ -28,6 +29,12 @@ class Decision:
     reviewer: str = ""
     time: datetime | None = None
     attempt: int | None = None  # from 1; 0 where nothing was handed in
+
+
+def most_points(rubric: Rubric, check: str) -> float:
+    return round(
+        sum(each.points for id_, each in rubric.checks.items() if check in (id_, TOTAL)), 4
+    )
 
 
 def checked(decision: Decision, roll: Roll) -> Decision:
@@ -48,7 +55,7 @@ def checked(decision: Decision, roll: Roll) -> Decision:
         if not (check := names.get(fold(check), "")):
             hint = did_you_mean(decision.check, [*checks, TOTAL])
             raise UsageError(f"There is no check '{decision.check}'.{hint}")
-    most = round(sum([each.points for id_, each in checks.items() if check in (id_, TOTAL)]), 4)
+    most = most_points(roll.rubric, check)
     if decision.points is not None and not 0 <= decision.points <= most:
         raise UsageError(f"The points for {check} are the new score, a number from 0 to {most:g}.")
     if len(decision.comment) > LONGEST_COMMENT:

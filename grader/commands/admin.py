@@ -12,6 +12,7 @@ from grader.commands.options import (
     trust_option,
     version_option,
 )
+from grader.commands.review import review
 from grader.commands.serve import serve
 
 
@@ -21,6 +22,7 @@ def admin() -> None:
     """Set up and maintain an assignment."""
 
 
+admin.add_command(review)
 admin.add_command(serve)
 
 

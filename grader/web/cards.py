@@ -3,10 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from grader.classroom.overrides import TOTAL, Decision
+from grader.classroom.overrides import TOTAL, Decision, most_points
 from grader.records.result import CheckResult, Result
 from grader.report.view import Fix, Outline
-from grader.rubric.schema import Rubric
 from grader.web.concerns import QUESTION, Entry, sharing
 from grader.web.desk import group_stamp, stamp
 
@@ -34,10 +33,6 @@ class Card:
             return ""
         at = self.check.fix_at or (self.fix and self.fix.problem) or self.check
         return f"cell-{at.cell}-line-{at.line or 1}" if at.cell else ""
-
-
-def most_points(rubric: Rubric, check: str) -> float:
-    return sum(each.points for id_, each in rubric.checks.items() if check in (id_, TOTAL))
 
 
 def cards(entry: Entry, outline: Outline, everyone: Collection[Entry], topic: str) -> list[Card]:

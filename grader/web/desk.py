@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from grader.classroom.folder import ClassFolder
 from grader.classroom.overrides import TOTAL, Decision
 from grader.classroom.rows import Row
+from grader.classroom.state import State
 from grader.errors import GraderError
 from grader.records.result import Result
 from grader.web.concerns import Entry, Selection, sharing
@@ -43,9 +44,10 @@ class Desk:
     def __init__(self, folder: ClassFolder) -> None:
         self.folder = folder
         self.trouble = ""  # why the class files are behind
+        self.notes: list[str] = []  # what there is to say of them
         self._entries: dict[str, Entry] = {}
         self._open: dict[str, tuple[str, float]] = {}  # by reviewer: the student, and when
-        self._rows: list[Row] = []
+        self._state: State | None = None
         self._lock = threading.RLock()
         self._writer = ThreadPoolExecutor(1)
         self._writing: Future[None] | None = None
@@ -59,16 +61,16 @@ class Desk:
     def entries(self) -> dict[str, Entry]:
         """An entry is kept while it is true, with all that it has worked out."""
         with self._lock:
-            if (rows := self.folder.rows()) is not self._rows:
-                self._entries = {row.id: self._entry(row) for row in (*rows, *self.folder.absent())}
-                self._rows = rows
+            if (state := self.folder.state()) is not self._state:
+                rows = (*state.overview.rows, *state.absent)
+                self._entries = {row.id: self._entry(row, state) for row in rows}
+                self._state = state
             return self._entries
 
-    def _entry(self, row: Row) -> Entry:
-        history = self.folder.decisions(row.id) if row.decided else []
-        last = {each.check: each for each in history if each.check in row.decided}
+    def _entry(self, row: Row, state: State) -> Entry:
+        last = state.standing(row.id).decisions if row.id in state.history else {}
         kept = self._entries.get(row.id)
-        entry = Entry(row, last, self.folder.rubric)
+        entry = Entry(row, last, state.roll.rubric)
         return kept if kept and kept == entry else entry
 
     def note_open(self, reviewer: str, student: str) -> None:
@@ -120,7 +122,7 @@ class Desk:
 
     def _write_class_files(self) -> None:
         try:
-            self.folder.write_class_files()
+            self.notes = self.folder.write_class_files()
             self.trouble = ""
         except (OSError, GraderError) as error:
             self.trouble = f"Every decision is stored, but the class files are behind: {error}"

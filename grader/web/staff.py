@@ -8,21 +8,20 @@ from urllib.parse import quote, unquote, urlencode
 from flask import Flask, abort, jsonify, redirect, request, send_from_directory
 from werkzeug.wrappers import Response
 
-from grader.classroom.overrides import TOTAL
+from grader.classroom.overrides import LONGEST_COMMENT, TOTAL, most_points
 from grader.classroom.spreadsheet import read_number
-from grader.errors import GraderError
+from grader.errors import GraderError, UsageError
 from grader.files import one_line
 from grader.report.pages import Pages
 from grader.report.phrases import points
 from grader.report.view import outline
-from grader.web.cards import cards, most_points
+from grader.web.cards import cards
 from grader.web.concerns import Entry, Selection
 from grader.web.desk import Changed, Desk, Request
 from grader.web.site import new_app
 
 NAME_COOKIE = "grader-reviewer"
 LONGEST_NAME = 60
-LONGEST_COMMENT = 2_000
 ROWS_SHOWN = 200
 DOWNLOADS = ("grades.csv", "gradebook.csv", "feedback.zip", "inputs.csv")
 # The overview has its script inside it. It may send nothing anywhere.
@@ -91,6 +90,7 @@ def staff_app(desk: Desk, token: str, public_url: str | None = None) -> Flask:
             },
             topics=sorted(topics.items()),
             taken=desk.open_by_others(_reviewer()),
+            notes=desk.notes,
             downloads=[name for name in DOWNLOADS if (folder.out / name).is_file()],
         )
 
@@ -133,6 +133,8 @@ def staff_app(desk: Desk, token: str, public_url: str | None = None) -> Flask:
             count = desk.decide(asked)
         except Changed as change:
             abort(409, f"{change} Look at it as it is now, and save again if yours still holds.")
+        except UsageError as refusal:
+            abort(400, str(refusal))
         after, selection = desk.entries()[asked.student], _selection()
         is_done = selection.show == "waiting" and not after.waiting(selection.topic)
         goes_on = is_done and entry.waiting(selection.topic)
@@ -193,10 +195,8 @@ def _request(entry: Entry) -> Request:
     # With a sign it was meant as a change, not as a score.
     given = None if written.startswith(("+", "-")) else read_number(written)
     is_needed = check in entry.row.unmarked and not comment
-    if (written or is_needed) and (given is None or given > most):
+    if (written or is_needed) and given is None:
         abort(400, f"The points are the new score, a number from 0 to {most:g}.")
-    if len(comment) > LONGEST_COMMENT:
-        abort(400, f"A comment has at most {LONGEST_COMMENT} characters.")
     stamps = form.get("seen", ""), form.get("shared", "")
     return Request(entry.row.id, check, given, comment, _reviewer(), *stamps)
 

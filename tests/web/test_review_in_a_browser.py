@@ -21,7 +21,7 @@ checks:
 """
 READ = "text = open('input.txt').read()\nprint(len(text))"
 RIGHT = [READ, "letters = sorted(set(text))\nprint(len(letters))"]
-TYPED = [READ, "print('vocabulary size', 65)"]
+TYPED = [*RIGHT, "loss = 2.4549\nprint('loss', loss)"]
 ANSWER = "We add one to every count so that no pair is impossible."
 STUDENTS = range(1, 61)
 UNREADABLE, TYPISTS = 60, range(1, 6)
@@ -101,7 +101,7 @@ def test_from_download_to_gradebook_and_feedback(tmp_path):
             ann.go("n")
             ben.go("n")
             assert "not graded" in ann.text("h1") and "Number 01" in ben.text("h1")
-            assert "typed" in ben.text("details[open]") and "65" in ben.text("#notebook")
+            assert "typed" in ben.text("details[open]") and "2.4549" in ben.text("#notebook")
             assert phone.execute_script("return document.documentElement.scrollWidth") <= 360
             ann.go("0m", "Send it again", Keys.ENTER)
             assert "Number 02" in ann.text("h1")
@@ -134,8 +134,8 @@ def test_from_download_to_gradebook_and_feedback(tmp_path):
     expected = {UNREADABLE: 0}
     for each in marks:
         number = int(each["student"][-2:])
-        vocabulary = 1 if number == 2 else 2 if number in TYPISTS else 5
-        expected[number] = 3 + vocabulary + {"Ann": 4, "Ben": 3}[each["reviewer"]]
+        loss = 1 if number == 2 else 2 if number in TYPISTS else 0
+        expected[number] = 8 + loss + {"Ann": 4, "Ben": 3}[each["reviewer"]]
     assert {number: float(grade) for number, grade in grades(out).items()} == expected
     with zipfile.ZipFile(out / "feedback.zip") as feedback:
         assert len(feedback.namelist()) == 60

@@ -26,7 +26,7 @@ def the_class(rubric):
     name = (Student(name=f"Søren O'Neil {MARKUP}"),)
     return [
         result("ada", {}, rubric, **doubt("undecided", "loss")),
-        result("bao", {"uniform": "Typed"}, rubric, **doubt("unfollowing", "uniform")),
+        result("bao", {"codec": "Typed"}, rubric, **doubt("unfollowing", "codec")),
         result("cy", {"counts": "Swapped"}, rubric, **doubt("unfollowing", "counts")),
         result("di", {"counts": "Swapped"}, rubric),
         result("ed", {"counts": "Swapped"}, rubric),
@@ -170,7 +170,7 @@ def test_a_question_waits_until_it_has_points(ann):
 @pytest.mark.parametrize(
     "typed",
     [{"points": each} for each in ("15", "-1", "+2", "nan", "1e1", "half")]
-    + [{"comment": "x" * 2001}, {"check": "nothing"}],
+    + [{"comment": "x" * 20_000}, {"check": "nothing"}],
 )
 def test_a_wrong_entry_stores_nothing(ann, desk, typed):
     assert ann.form("cy", "counts")(**typed).status_code == 400
@@ -193,7 +193,7 @@ def test_only_the_class_files_are_served(ann):
 def test_a_wrong_edit_of_the_overrides_is_named(ann, tmp_path):
     (tmp_path / "overrides.csv").write_text("student,check,points\ncy,counts,many\n")
     reply = ann.client.get("/")
-    assert reply.status_code == 503 and "overrides.csv" in reply.text and "many" in reply.text
+    assert reply.status_code == 503 and "overrides.csv, line 2" in reply.text
 
 
 def test_no_route_answers_without_the_token_or_to_another_origin(app, ann, desk):
