@@ -35,7 +35,7 @@ def refuse_as_junit(path: Path, options: Options) -> None:
     """`--junit *.ipynb` gives it the first notebook. Only earlier JUnit XML is replaced."""
     start = _start(path)
     is_other = not JUNIT.match(start) if start else path.suffix.lower() in NEVER_A_REPORT
-    if is_other or _is_taken(path, options):
+    if is_other or _is_taken(path, options) or (path.exists() and not path.is_file()):
         raise UsageError(
             f"--junit would write over {path}, which is not a JUnit report. Name a new file, as "
             "in --junit report.xml."

@@ -3,9 +3,11 @@
 import ast
 import hashlib
 import re
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 
+PARSING = threading.Lock()  # neither Python 3.11's parser nor the warning filter is thread-safe
 MAGIC_LINE = re.compile(r"^([ \t]*)[!%][a-zA-Z%].*", re.M)
 ONLY_PYTHON = re.compile(
     r"^[ \t]*((def|class|for|while|with) .*:[ \t]*(#.*)?|import [a-z]\w*([., ]+\w+)*[ \t]*(#.*)?"
@@ -29,7 +31,7 @@ NAMING = {
 def statements(code: str) -> list[ast.stmt] | None:
     """None if this is not Python. IPython's magics count as `pass`."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with PARSING, warnings.catch_warnings(action="ignore"):
             return ast.parse(MAGIC_LINE.sub(r"\1pass", code)).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
