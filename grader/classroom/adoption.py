@@ -28,12 +28,21 @@ def adopt(store: Store) -> ClassRecord | None:
     listed = {row[0] for row in grades}
     # Earlier commands left their results too. Those by the class's rubric and text belong to it.
     model = max(results.values(), key=lambda each: (bool(each.checks), each.submission in listed))
-    fates = defaultdict(list)
+    fates, superseded = defaultdict(list), defaultdict(list)
     for label, fate, id_, *_ in inputs:
-        fates[id_].append((label, fate))
+        if fate == "superseded":
+            superseded[id_].append(label)
+        else:
+            fates[id_].append((label, fate))
     graded = {
         id_: Graded(
-            hand_in=Kept(id=id_, label=each.file, students=each.students, late=each.late),
+            hand_in=Kept(
+                id=id_,
+                label=each.file,
+                students=each.students,
+                late=each.late,
+                superseded=tuple(superseded[id_]),
+            ),
             result=store.keep_result(_as_computed(each.model_copy(update={"submission": id_}))),
             fates=tuple(fates[id_]) or ((each.file, "graded" if each.checks else "unreadable"),),
         )
@@ -43,7 +52,7 @@ def adopt(store: Store) -> ClassRecord | None:
     }
     settings = Settings(
         rubric=store.keep(standalone_yaml(_rubric_of(model)).encode()),
-        roster=_roster(grades, store),
+        roster=_roster(grades, results, store),
         overrides=_remembered_overrides(store),
     )
     has_overrides = bool(settings.overrides) or (out / "overrides.csv").is_file()
@@ -100,9 +109,10 @@ def _rubric_of(result: Result) -> Rubric:
     return rubric.model_copy(update={"title": result.title, "checks": checks or rubric.checks})
 
 
-def _roster(grades: list[list[str]], store: Store) -> Copy | None:
+def _roster(grades: list[list[str]], results: dict[str, Result], store: Store) -> Copy | None:
     """Only `grades.csv` still has the roster's names, and those who handed in nothing."""
-    if not any(row[3] == "no submission" or row[2] for row in grades):
+    own = {student.name for each in results.values() for student in each.students} | set(results)
+    if all(row[0] and row[1] in own for row in grades):
         return None
     rows = [("name", "id", "submission"), *((row[1], row[2], row[0]) for row in grades)]
     return store.keep(safe_csv(rows).encode())

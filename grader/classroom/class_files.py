@@ -19,8 +19,8 @@ def write_class_files(store: Store, state: State) -> list[str]:
             overview.rows, matched, rubric, settings.cap, settings.reveal
         )
         notes += [*files.write("gradebook.csv", text), *told]
-    elif (store.out / "gradebook.csv").exists():
-        notes.append(f"{store.out / 'gradebook.csv'} is not updated without --gradebook.")
+    elif (earlier := store.out / "gradebook.csv").exists():
+        notes.append(f"{earlier} is not kept up to date until you name the export as --gradebook.")
     feedback = Feedback(roll.hand_ins, roll.in_gradebook or roll.matched, rubric, settings.reveal)
     if feedback.platforms:
         target = store.out / "feedback.zip"

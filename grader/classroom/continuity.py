@@ -43,7 +43,7 @@ def was_graded_by(result: Result, rubric: Rubric, corpus: Corpus) -> bool:
 def next_attempt(graded: Graded, earlier: Graded | None, result: Result, store: Store) -> Graded:
     """Work that was handed in before has the number that it had then."""
     work, attempts = _work(graded.hand_in), earlier.attempts if earlier else ()
-    if earlier and not earlier.hand_in.files and _is_same(store.result(earlier), result):
+    if earlier and not earlier.hand_in.files and _is_same(earlier, graded.hand_in, result, store):
         attempts = (work,)
     if work not in attempts:
         attempts = (*attempts, work)
@@ -56,13 +56,15 @@ def _work(kept: Kept) -> str:
     return digest(sorted(each.sha256 or str(each.size) for each in files or kept.files))[:16]
 
 
-def _is_same(old: Result, new: Result) -> bool:
-    """0.1.1 kept no notebook to compare with, only what was found in it."""
+def _is_same(earlier: Graded, kept: Kept, new: Result, store: Store) -> bool:
+    """0.1.1 kept no notebook to compare with, only its name and what was found in it."""
 
     def found(result: Result) -> object:
-        return result.file, [check.id for check in result.checks if check.status == "pass"]
+        return result.file, [check.id for check in result.checks if not check.lost]
 
-    return found(old) == found(new)
+    same_names = {label for label, _ in earlier.fates} == {each.label for each in kept.files}
+    names_the_attempt = kept.platform in ("canvas", "blackboard", "brightspace")
+    return (same_names and names_the_attempt) or found(store.result(earlier)) == found(new)
 
 
 def _points(rubric: Rubric) -> list[tuple[str, float, bool]]:

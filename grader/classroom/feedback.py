@@ -45,7 +45,9 @@ class Feedback:
             if each.platform == "canvas"
             else _moodle_names(each, members[each.id], self.has_worksheet)
             for each in hand_ins
+            if each.entries or each.platform
         }
+        self.unknown = [each.id for each in hand_ins if each.id not in self.names]
 
     def zipped(
         self, result_of: Callable[[str], Result], pages: Pages, stamps: dict[str, str], old: Path
@@ -76,6 +78,8 @@ class Feedback:
             notes.append("  Hidden checks are left out of it. --reveal-hidden puts them in.")
         if left := [id_ for id_, names in self.names.items() if not names]:
             notes.append(f"  The platform cannot take these, so send them by hand: {listed(left)}")
+        if self.unknown:
+            notes.append(f"  Name their download again to include: {listed(self.unknown)}")
         return notes
 
 

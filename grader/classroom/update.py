@@ -153,11 +153,13 @@ class Update:
     def _planned(self, settings: Settings) -> ClassRecord:
         named, graded = set(self.named), {}
         for kept in self.merged.hand_ins:
-            changes = {"hand_in": kept} | (
-                {"fates": (), "removed": False} if kept.id in named else {}
-            )
-            graded[kept.id] = self.earlier.get(kept.id, Graded(hand_in=kept)).model_copy(
-                update=changes
+            each = self.earlier.get(kept.id, Graded(hand_in=kept))
+            graded[kept.id] = each.model_copy(
+                update={
+                    "hand_in": kept,
+                    "fates": () if kept.files else each.fates,
+                    "removed": each.removed and kept.id not in named,
+                }
             )
         is_class = (
             bool(self.old and self.old.is_class)

@@ -42,6 +42,8 @@ def say(text: str, stream: TextIO | None = None) -> None:
 
 
 def run_program(program: click.Command, name: str) -> NoReturn:
+    if sys.getfilesystemencoding() != "utf-8":  # a student's name may have any letter
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     run_command(lambda: invoke(program, name, sys.argv[1:]))
 
 

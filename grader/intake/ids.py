@@ -1,6 +1,7 @@
 """A submission's id: the name of its folder, which never changes once it is given."""
 
 import re
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -55,7 +56,10 @@ def unused_ids(hand_ins: Sequence[HandIn], given: Sequence[str]) -> list[str]:
         wanted = hand_in.id
         if clashes[wanted.casefold()] > 1 and (parent := Path(hand_in.label).parent.stem):
             wanted = f"{parent}-{wanted}"
-        safe = re.sub(r'[<>:"/\\|?*\t\n]|^\.', "_", printable(wanted))
+        # A Python call in an ASCII locale can make no folder with an accent in its name.
+        encoding = sys.getfilesystemencoding()
+        wanted = printable(wanted).encode(encoding, "replace").decode(encoding)
+        safe = re.sub(r'[<>:"/\\|?*\t\n]|^\.', "_", wanted)
         id_ = safe = safe.encode()[:200].decode(errors="ignore").rstrip(". ") or "submission"
         copies = 1
         while id_.casefold() in taken:

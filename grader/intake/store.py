@@ -116,8 +116,9 @@ def merge(old: Sequence[Kept], new: Sequence[Kept]) -> Merged:
         before = by_id.get(each.id)
         if before is None:
             fate, after = merged.added, each
-        elif not before.files:  # only its result was kept
-            fate, after = merged.replaced, each
+        elif not before.files:  # only its result was kept, and the names of earlier attempts
+            is_older = {file.label for file in each.files} <= set(before.superseded)
+            fate, after = (merged.older, before) if is_older else (merged.replaced, each)
         elif _is_older(each, before):
             fate, after = merged.older, _with_history(before, each)
         else:

@@ -192,3 +192,14 @@ def test_a_terminal_shows_progress(again):
     os.close(terminal)
     assert b"0 of 3" in shown
     assert b"left" in shown
+
+
+@posix
+def test_an_accented_name_is_graded_in_an_ascii_locale(tmp_path):
+    (tmp_path / "José.ipynb").write_bytes(b"")
+    ascii_ = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = run_grade("José.ipynb", cwd=tmp_path, env=ascii_)
+    assert (done.returncode, done.stderr) == (2, "")
+    assert (
+        "José.ipynb is empty" in read_results(tmp_path / "graded")["José"]["problems"][0]["message"]
+    )
