@@ -8,7 +8,7 @@ from grader.intake.entries import Entry
 from grader.intake.hand_ins import HandIn
 from grader.intake.store import keep
 from grader.records.result import Cell, CheckResult, Feedback, Place, Question, Result, Student
-from grader.rubric.loading import load_rubric, standalone_yaml
+from grader.rubric.loading import load_rubric
 from grader.rubric.schema import Criterion
 
 RUBRIC = load_rubric()
@@ -56,7 +56,7 @@ def write_class(out, results, rubric=RUBRIC, hand_ins=None, gradebook=None):
         kept = keep(own, store.copies, rubric.limits)
         graded[id_] = Graded(hand_in=kept, result=store.keep_result(each))
     settings = Settings(
-        rubric=store.keep(standalone_yaml(rubric).encode()),
+        rubric=store.keep_rubric(rubric),
         gradebook=gradebook and store.keep(gradebook.read_bytes()),
     )
     store.write(ClassRecord(settings=settings, is_class=True, graded=graded))

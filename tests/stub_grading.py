@@ -17,7 +17,10 @@ from grader.commands.grade import grade as command
 from grader.errors import GraderError
 from grader.intake.entries import Unreadable
 from grader.intake.submission import open_submission
+from grader.report.pages import Pages
 from grader.report.scoring import blank_result, refused
+
+PAGES = Pages()  # compiling the templates would take longer than all the rest
 
 
 def work(*lost, mark=""):
@@ -59,6 +62,7 @@ def grade(*arguments):
     with (
         patch("grader.commands.grade_run.Pipeline", pipeline),
         patch("grader.commands.grade_run.choose_isolation", lambda _: "landlock"),
+        patch("grader.classroom.update.Pages", lambda _: PAGES),
         patch("grader.run.launcher.Launcher", lambda: launcher),
         patch.dict("os.environ", GITHUB_STEP_SUMMARY="", GITHUB_ACTIONS=""),
         redirect_stdout(said := io.StringIO()),

@@ -11,7 +11,7 @@ from grader.errors import UsageError
 from grader.intake.store import Kept
 from grader.records.result import Result
 from grader.report.scoring import total
-from grader.rubric.loading import load_rubric, standalone_yaml
+from grader.rubric.loading import load_rubric
 from grader.rubric.schema import Criterion, Rubric
 
 GRADES = ("submission", "name", "student_id", "status", "score", "max_score")
@@ -51,7 +51,7 @@ def adopt(store: Store) -> ClassRecord | None:
         and (not each.checks or points_of(each) == points_of(model))
     }
     settings = Settings(
-        rubric=store.keep(standalone_yaml(_rubric_of(model)).encode()),
+        rubric=store.keep_rubric(_rubric_of(model)),
         roster=_roster(grades, results, store),
         overrides=_remembered_overrides(store),
     )

@@ -31,8 +31,9 @@ Mark = tuple[int, int, int] | None
 class ClassFolder:
     """Each call first catches up with what other processes and editors have changed."""
 
-    def __init__(self, store: Store) -> None:
-        self.out, self._store = store.out, store
+    def __init__(self, store: Store, pages: Pages | None = None) -> None:
+        """`pages` saves compiling the templates, for a caller who holds `Store.grading`."""
+        self.out, self._store, self._pages = store.out, store, pages
         self._lock = threading.RLock()
         self._marks: dict[Path, Mark] = {}
         self._state: State
@@ -136,7 +137,8 @@ class ClassFolder:
             roll, pages = self._state.roll, self._state.pages
         elif record := store.read():
             rubric = store.rubric(record.settings)
-            roll, pages = Roll(store, record, rubric), Pages(rubric)
+            roll, pages = Roll(store, record, rubric), self._pages or Pages(rubric)
+            self._pages = None
         else:
             raise UsageError(f"{store.file} is gone.")
         self._marks = {}

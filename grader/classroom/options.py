@@ -13,7 +13,7 @@ from grader.classroom.spreadsheet import read_file
 from grader.corpus import Corpus, read_corpus
 from grader.errors import UsageError
 from grader.pipeline import corpus_for
-from grader.rubric.loading import BUILT_IN, load_rubric, standalone_yaml
+from grader.rubric.loading import BUILT_IN, built_in_messages, load_rubric
 from grader.rubric.schema import Rubric
 
 
@@ -51,6 +51,7 @@ def rubric_for(options: Options, old: Settings | None, store: Store) -> Rubric:
                 f"{store.out} was graded by {name}, which is gone. Name it with --rubric."
             )
         rubric = store.rubric(old)
+        rubric = rubric.model_copy(update={"messages": built_in_messages() | rubric.messages})
     else:
         rubric = load_rubric(name)
     return rubric.with_limits(**limits_for(options, old))
@@ -67,7 +68,7 @@ def settings_for(options: Options, old: Settings | None, rubric: Rubric, store: 
     source = rubric.path.stem if rubric.path.parent == BUILT_IN else str(rubric.path)
     templates = sorted(rubric.path.parent.glob("templates/*"))
     changes = {
-        "rubric": store.keep(standalone_yaml(rubric).encode(), source),
+        "rubric": store.keep_rubric(rubric, source),
         "look": digest([(each.name, file_state(str(each))) for each in templates]),
         "limits": limits_for(options, old),
         "cap": options.cap,

@@ -13,7 +13,7 @@ from grader.files import write_atomically
 from grader.intake.store import Kept
 from grader.records.base import Record
 from grader.records.result import Result
-from grader.rubric.loading import load_rubric
+from grader.rubric.loading import BUILT_IN, DEFAULT
 from grader.rubric.schema import Rubric
 
 
@@ -105,11 +105,14 @@ class Store:
                 if path.name not in named:
                     path.unlink()
 
+    def keep_rubric(self, rubric: Rubric, source: str = "") -> Copy:
+        return self.keep(rubric.model_dump_json().encode(), source)
+
     def rubric(self, settings: Settings) -> Rubric:
         """As it was when the class was last graded."""
-        rubric = load_rubric(self.path(settings.rubric))
-        source = Path(settings.rubric.source)
-        return rubric.placed_at(source) if source.is_absolute() else rubric
+        # A built-in one is remembered by its name, and any other by its whole path.
+        original = BUILT_IN / (settings.rubric.source or DEFAULT)
+        return Rubric.from_copy(self.path(settings.rubric).read_bytes(), original)
 
 
 def _put(folder: Path, content: bytes) -> str:

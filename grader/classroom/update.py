@@ -31,6 +31,7 @@ from grader.files import printable
 from grader.intake.hand_ins import HandIn, Intake, collect
 from grader.intake.store import keep, merge, restore
 from grader.records.result import Result
+from grader.report.pages import Pages
 
 
 @contextmanager
@@ -95,7 +96,8 @@ class Update:
             or bool(ClassFiles(store).written)
         )
         refuse_foreign_files(self.record, self.earlier.keys(), self.has_class_files, store)
-        Ledger(store, Roll(store, self.record, self.rubric))
+        Ledger(store, Roll(store, self.record, self.rubric))  # a wrong row stops the command
+        self.pages = Pages(self.rubric)
 
     def to_grade(self) -> list[HandIn]:
         """Those that were named, and those whose result no longer holds."""
@@ -126,7 +128,7 @@ class Update:
             before = Reports(store).rows
             store.write(self.record)
             store.drop_unused(self.record)
-        folder = ClassFolder.open(store.out)
+        folder = ClassFolder(store, self.pages)
         notes = on_remembered_files(self.record.settings, store)
         if self.earlier and self.record.is_class:
             notes += on_changes(self.merged, self.earlier, before, folder.rows())

@@ -74,6 +74,7 @@ def grade_pending(
         jobs=jobs,
         many=len(hand_ins) > 1,
     )
+    update.pages.warm_up()
     _in_parallel(lambda hand_in: update.take(pipeline.grade(hand_in)), hand_ins, jobs, launcher)
 
 

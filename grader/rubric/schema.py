@@ -174,11 +174,12 @@ class Rubric(Record):
             )
         return self.model_copy(update={"limits": limits})
 
-    def placed_at(self, path: Path) -> Self:
-        """A stored copy, which has the templates that lie beside its original."""
-        placed = self.model_copy()
-        placed._path = path
-        return placed
+    @classmethod
+    def from_copy(cls, dumped: bytes, original: Path) -> Self:
+        """It has the templates that lie beside its original."""
+        rubric = cls.model_validate_json(dumped)
+        rubric._path, rubric._places = original, {("reference",): (original, 1)}
+        return rubric
 
     def error(self, key: Key, problem: str) -> RubricError:
         return located_error(self._path, self._places, key, problem)
