@@ -20,6 +20,7 @@ DECIMALS = range(2, 8)
 FLOAT32 = 1.2e-7
 FORM_RANGE = 0.01  # no accepted form is further than this from the exact value
 SHAPELESS = 0.6  # the gap of a number that has no size to compare: absent, zero or infinite
+OTHER_KIND = 20  # the gap between a count and a share
 FLOOD = 300  # a piece of output with more numbers than this presents none of them as a result
 MANY_TURNS = 16  # a statement that gets this many values from one place is looping over data
 NUMBER = re.compile(r"\d[\d.,]*")
@@ -109,10 +110,12 @@ class Number(Check):
         if not isinstance(value := attempt.value, float) or self.is_rounded_copy(attempt, view):
             return None
         if not (value and expected and math.isfinite(value + expected)):
-            return None if isinstance(expected, int) and not math.isfinite(value) else SHAPELESS
+            is_count = bool(value) and value.is_integer()
+            fits = math.isfinite(value) if isinstance(expected, int) else not is_count
+            return SHAPELESS if fits else None
         size = abs(math.log(abs(value / expected)))
         # A share in place of a count, or the reverse, is a worse fit than any other size.
-        return size + 20 * (isinstance(expected, int) == _is_fraction(value))
+        return size + OTHER_KIND * (isinstance(expected, int) == _is_fraction(value))
 
     def supplies(self, work: Work) -> list[dict[str, Any]]:
         return [{"kind": "number", "labels": [], "values": self.expected(work)}]

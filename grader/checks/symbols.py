@@ -108,7 +108,7 @@ class Part(Check):
     labels: Callable[[Work], Labels]
 
     sort = "text"
-    supply_count = 1
+    supply_count = 3  # all of it, what comes first in each pair, and what comes second
 
     def find(self, expected: Any, view: View) -> list[Observation]:
         heads = [_pattern(expected[start : start + HEAD].tolist()) for start in range(3)]
@@ -135,7 +135,10 @@ class Part(Check):
     def supplies(self, work: Work) -> list[dict[str, Any]]:
         labels = work(self.labels)
         text = "".join(labels[at] for at in self.expected(work).tolist())
-        return [{"kind": "ids", "labels": labels, "values": text}]
+        return [
+            {"kind": "ids", "labels": labels, "values": each}
+            for each in (text, text[:-1], text[1:])
+        ]
 
 
 def _pattern(items: Iterable[int]) -> tuple[int, ...]:
@@ -166,7 +169,7 @@ class Vocabulary(Check):
         found = [
             each
             for value, places in view.seen(Symbols)
-            if _covers(value.tokens, expected)
+            if _covers(value.tokens, expected) and not _repeats(value)
             for each in places
         ]
         counts = [
@@ -194,9 +197,13 @@ class Vocabulary(Check):
         collects = {"set", "unique", "Counter", "fromkeys", "NotIn"}
         if isinstance(attempt, set):
             return 0 if attempt & collects else None
-        if tokens := _tokens(attempt):
+        tokens = _tokens(attempt)
+        if isinstance(value := attempt.value, String) and value.kind == "string":
+            # A list of characters with some of them twice.
+            tokens = tuple(value.content) if len(value.content) < 1.5 * len(expected) else ()
+        if tokens:
             return len(set(tokens) ^ set(expected)) / len(expected)
-        is_data = isinstance(attempt.value, Outline | Sequence)
+        is_data = isinstance(value, Outline | Sequence) and getattr(value, "shape", ()) != (1,)
         return 1 if is_data and view.lineage.calls(attempt) & collects else None
 
     def supplies(self, work: Work) -> list[dict[str, Any]]:

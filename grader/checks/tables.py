@@ -235,6 +235,7 @@ class Picture(Check):
             for grid, places in view.seen(Grid)
             if grid.picture and any(_shows(grid, table) for table in tables)
             for each in places
+            if not (each.site.role == "drawn" and _raised_at(each))
         ]
 
     def gap(self, attempt: Observation | set[str], expected: Any, view: View) -> float | None:
@@ -245,6 +246,13 @@ class Picture(Check):
                 else None
             )
         return 0 if isinstance(attempt.value, Grid) and attempt.value.picture else None
+
+
+def _raised_at(observation: Observation) -> bool:
+    """Whether the call that was given this to draw raised instead."""
+    site, error = observation.site, observation.step.error
+    place = f"<cell {site.cell}>", site.line
+    return error is not None and any((each.file, each.line) == place for each in error.frames)
 
 
 def _shows(grid: Grid, table: Array) -> bool:

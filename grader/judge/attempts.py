@@ -1,17 +1,20 @@
 """Lists what may be a try at some result: unexplained values, and statements that failed."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from grader.checks import Check
+from grader.checks.numbers import MANY_TURNS
 from grader.judge.explanation import Explanation
 from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, written_targets
 from grader.lineage.graph import Lineage
 from grader.lineage.nodes import Node, Statement
-from grader.records.evidence import Grid, Observation, Step
+from grader.records.evidence import Grid, Observation, Outline, Step, Symbols
 
 RESULT_ROLES = ("bound", "returned", "shown", "printed")
 MAX_ATTEMPTS, MAX_COPIES = 400, 80
@@ -31,6 +34,12 @@ class Attempt:
     @property
     def is_number(self) -> bool:
         return self.observation is not None and isinstance(self.observation.value, float)
+
+    @property
+    def is_none(self) -> bool:
+        """As from a function that lacks its `return`: no more of a value than after an error."""
+        seen = self.observation
+        return bool(seen and isinstance(seen.value, Outline) and seen.value.type == "None")
 
     @property
     def order(self) -> int:
@@ -69,26 +78,61 @@ def has_symptoms(attempt: Attempt, state: Explanation, also: Iterable[Node] = ()
 
 
 def _with_values(state: Explanation) -> Iterator[Attempt]:
-    view, lineage = state.search.main, state.lineage
-    for places in view.by_identity.values():
+    right_numbers = []
+    for places in state.search.main.by_identity.values():
         places = _results(places)
         if not places or _is_read_off(places[0], state):
             continue
-        # A wrong map of characters to ids still shows the right vocabulary.
-        claimants = [each for each in state.claimants(places[0]) if each.sort != "tokens"]
-        if isinstance(value := places[0].value, float):
-            is_claimed = any(
-                each.is_distinctive(value) or 99 < value < np.inf for each in claimants
-            )
-            results = [
-                each
-                for each in places
-                if (each.shown or not each.site.in_loop) and not lineage.is_literal(each)
-            ]
-            for each in _originals(results, lineage)[is_claimed:]:
-                yield replace(_attempt(each, places, lineage), is_repeat=is_claimed)
-        elif not claimants:
-            yield from (_attempt(each, places, lineage) for each in _originals(places, lineage))
+        if not isinstance(value := places[0].value, float):
+            yield from _other_values(places, state)
+        elif any(_is_telling(each, value) for each in state.claimants(places[0])):
+            right_numbers += _numbers(places, state)
+        else:
+            yield from _numbers(places, state)
+    yield from _repeats(right_numbers, state)
+
+
+def _is_telling(claimant: Check, value: float) -> bool:
+    """Unlike a small whole number, which may be right for one task by chance."""
+    return claimant.sort != "tokens" and (claimant.is_distinctive(value) or 99 < value < np.inf)
+
+
+def _numbers(places: list[Observation], state: Explanation) -> list[Attempt]:
+    view, lineage = state.search.main, state.lineage
+    results = [
+        each
+        for each in places
+        if (each.shown or not each.site.in_loop)
+        and len(view.at_place_of(each)) < MANY_TURNS
+        and not lineage.is_literal(each)
+    ]
+    return [_attempt(each, places, lineage) for each in _originals(results, lineage)]
+
+
+def _repeats(right: list[Attempt], state: Explanation) -> Iterator[Attempt]:
+    """The right numbers that were worked out anew, after some task had its own."""
+    made: dict[Check, list[Observation]] = defaultdict(list)
+    for attempt in sorted(right, key=lambda each: each.order):
+        seen = attempt.observation
+        assert seen
+        earlier = [each for check in state.claimants(seen) for each in made[check]]
+        if earlier and not state.lineage.derives(seen, *earlier):
+            yield replace(attempt, is_repeat=True)
+        for check in state.claimants(seen):
+            made[check].append(seen)
+
+
+def _other_values(places: list[Observation], state: Explanation) -> Iterator[Attempt]:
+    claimants, checks = state.claimants(places[0]), state.search.assignment.checks
+    # A wrong map of characters to ids still shows the right vocabulary.
+    is_explained = any(each.sort != "tokens" for each in claimants) or (
+        claimants and all(state.seen(each) for each in checks if each.sort == "tokens")
+    )
+    for at, each in enumerate(_originals(places, state.lineage)):
+        is_listing = isinstance(each.value, Symbols) and not each.value.direction.startswith("to_")
+        is_repeat = bool(at and claimants) and not (is_listing or each.path.startswith("["))
+        if is_repeat or not is_explained:
+            yield replace(_attempt(each, places, state.lineage), is_repeat=is_repeat)
 
 
 def _results(places: list[Observation]) -> list[Observation]:

@@ -63,7 +63,10 @@ class Blame:
     def fix_at(self) -> Place:
         if self.failure:
             return place_of(self.failure)
-        nodes = [node for node in self.nodes if node.statement in self.suspects] or [*self.nodes]
+        nodes = [node for node in self.nodes if node.statement in self.suspects]
+        if not any(map(_does_work, nodes)) and (callers := self.attempt.nodes[-1].callers):
+            return callers[0].cell, callers[0].line  # the helper is sound, so it was called wrongly
+        nodes = nodes or [*self.nodes]
         # The first value that is plainly not right, else the result itself.
         wrong = [
             each.nodes[-1]
@@ -98,6 +101,9 @@ class Blame:
             )
         if other:
             return None
+        statement = self.attempt.statement
+        if statement and statement.function and _same(statement, earlier.attempt.statement):
+            return "shared"
         mine = {(each.unit, each.number) for each in self.suspects if _is_work(each, self.nodes)}
         if any((each.unit, each.number) in mine for each in earlier.suspects):
             return "shared"
@@ -159,6 +165,11 @@ def place_of(failure: Step) -> Place:
         if cell := re.fullmatch(r"<cell (\d{1,6})>", frame.file):
             return int(cell[1]), frame.line
     return failure.cell, failure.line
+
+
+def _same(one: Statement, other: Statement | None) -> bool:
+    """Even if they are from two runs."""
+    return other is not None and (one.unit, one.number) == (other.unit, other.number)
 
 
 def _shape(statement: Statement) -> str:

@@ -112,7 +112,9 @@ class Case:
                 for at, evidence in runs.items()
                 if 0 <= at[0] < len(trials)
             }
-            if not (outcomes := repair.outcomes(latest.state, lost, trials, views, main)):
+            if not (
+                outcomes := repair.outcomes(latest.state, latest.matches, lost, trials, views, main)
+            ):
                 break
             done = outcomes[0].patches
             latest = Walked.over(

@@ -10,7 +10,7 @@ from grader.checks import Check, Mistake
 from grader.judge.search import Mistakes, Search
 from grader.lineage.graph import Lineage
 from grader.lineage.nodes import Node, ancestors
-from grader.records.evidence import Observation
+from grader.records.evidence import Grid, Observation, Sequence, Step
 
 MAX_COMBINED = 4
 
@@ -72,14 +72,28 @@ class Explanation:
         for check in filter(lambda each: each.sort, search.everything):
             for mistakes in self.versions(check):
                 for each, expected in search.matches(check, mistakes):
-                    is_sure = check.sort != "number" or (
-                        check.is_distinctive(expected) and search.is_original(check, each)
-                    )
-                    nodes = search.main.lineage.nodes_of(each)
-                    if is_sure and not each.from_output and (len(nodes) == 1 or not each.shown):
+                    nodes = self.lineage.nodes_of(each)
+                    is_placed = not each.from_output and (len(nodes) == 1 or not each.shown)
+                    if is_placed and self._is_sure(check, each, expected):
                         for node in nodes:
                             marks[node].add(check)
         return {node: frozenset(checks) for node, checks in marks.items()}
+
+    def _is_sure(self, check: Check, seen: Observation, expected: object) -> bool:
+        if check.sort == "number":
+            return check.is_distinctive(expected) and self.search.is_original(check, seen)
+        # A table's keys and a text's ids show the tokens, but hold more.
+        holds_more = isinstance(seen.value, Sequence) or (seen.step, seen.site.name) in self._tables
+        return not (check.sort == "tokens" and holds_more)
+
+    @cached_property
+    def _tables(self) -> set[tuple[Step, str]]:
+        return {
+            (each.step, each.site.name)
+            for grid, places in self.search.main.seen(Grid)
+            for each in places
+            if len(grid.shape) == 2 and each.name and not each.path.startswith(".")
+        }
 
     @cached_property
     def cleared(self) -> set[Node]:

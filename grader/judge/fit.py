@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from grader.checks import Check, Work, given_text
+from grader.checks.numbers import OTHER_KIND
 from grader.judge.attempts import Attempt, attempts_in
 from grader.judge.explanation import Explanation
 from grader.judge.search import Candidate
@@ -38,65 +39,36 @@ class Fitter:
     def of(cls, state: Explanation) -> "Fitter":
         return state.search.main.keep(("fitter", state), lambda: cls(state, state.landmarks))
 
-    def assign(
-        self, checks: list[Check], spent: Iterable[Node]
-    ) -> dict[Check, tuple[Attempt, Fit]]:
-        """One attempt for each check that has any, the best fits first. `spent` is explained."""
-        assigned: dict[Check, tuple[Attempt, Fit]] = {}
-        fitter, behind = self, ancestors(spent, self.marks.keys() - set(spent))
-        free = [
-            each
-            for each in attempts_in(self.state)
-            if not (each.is_number and behind.issuperset(each.nodes))
-        ]
-        while fits := [
-            (fit, at, attempt)
-            for at, check in enumerate(checks)
-            if check not in assigned
-            for attempt in free
-            if (fit := fitter.fit(check, attempt))
-        ]:
-            # A check that others follow from chooses before them.
-            later = {
-                each
-                for at in {at for _, at, _ in fits}
-                for each in self.state.followers(checks[at])
-            }
-            fit, at, best = min(fits, key=lambda each: (checks[each[1]] in later, *each[:2]))
-            assigned[checks[at]] = best, fit
-            behind = ancestors(best.nodes, fitter.marks)
-            free = [
-                each
-                for each in free
-                if not behind.issuperset(each.nodes)
-                or (each is not best and each.is_number != best.is_number)
-            ]
-            if checks[at].sort:
-                fitter = Fitter(
-                    self.state,
-                    {**fitter.marks, **dict.fromkeys(best.nodes, frozenset([checks[at]]))},
-                )
-        return assigned
-
-    def fit(self, check: Check, attempt: Attempt) -> Fit | None:
+    def fit(self, check: Check, attempt: Attempt, is_in_place: bool = False) -> Fit | None:
+        """`is_in_place` says that it stands where the notebook would have this result."""
         search, seen = self.state.search, attempt.observation
         own, inputs, operations = self._slice(attempt.nodes)
-        gap = check.gap(seen or operations, search.expected(check), search.main)
+        expected = search.expected(check)
+        gap = check.gap(seen if seen and not attempt.is_none else operations, expected, search.main)
+        if attempt.is_none and check.sort != "number" and any(check in each for each in inputs):
+            gap = 0  # it was right, and was then lost
         if gap is None or (attempt.is_effect and check.sort):
             return None
-        distance: float | None = 0
         if check.shows_a_table:
-            behind = {
-                each for node in ancestors(attempt.nodes) for each in self.marks.get(node, ())
-            }
-            distance = 0 if _tables(behind) else None
-        elif (
-            check.sort == "number"
-            and check.is_distinctive(search.expected(check))
-            and not search.follows_text(check)
-        ):
-            is_constant = seen and search.is_unchanged(seen) and inputs
-            distance = 0 if is_constant and 0 < gap < 3 else None
+            behind = [self.marks.get(node, ()) for node in ancestors(attempt.nodes)]
+            return Fit(0, False, gap, False, attempt.order) if any(map(_tables, behind)) else None
+        if check.sort == "number":
+            return self._fit_number(check, attempt, gap, is_in_place and attempt.is_shown)
+        distance = self._distance(check, inputs, own)
+        if distance is None or (attempt.is_repeat and distance):
+            return None
+        return Fit(distance, False, gap, False, attempt.order)
+
+    def _fit_number(
+        self, check: Check, attempt: Attempt, gap: float, is_in_place: bool
+    ) -> Fit | None:
+        search, seen = self.state.search, attempt.observation
+        own, inputs, _ = self._slice(attempt.nodes)
+        is_likely = is_in_place and gap < OTHER_KIND
+        if check.is_distinctive(search.expected(check)) and not search.follows_text(check):
+            is_constant = seen and search.is_unchanged(seen) and inputs and 0 < gap < 3
+            is_like_it = is_likely and not attempt.is_repeat and not any(map(_results, inputs))
+            distance = 0 if is_constant else 0.5 if is_like_it else None
         else:
             distance = self._distance(check, inputs, own)
             is_weak = (
@@ -105,13 +77,16 @@ class Fitter:
                 or attempt.is_repeat
                 or sum(not _are_tokens(each) for each in inputs) < 2
             )
-            if check.sort == "number" and is_weak and gap > NEAR and not self.converts(check):
+            is_far = is_weak and gap > NEAR and not self.converts(check)
+            if (is_far or (attempt.is_repeat and distance)) and not (
+                is_likely and (distance or 0) < 1.5
+            ):
                 return None
-        if distance is None or (attempt.is_repeat and distance):
+        if distance is None:
             return None
-        if check.sort == "number":
-            return Fit(distance, attempt.is_repeat, round(gap), not attempt.is_shown, attempt.order)
-        return Fit(distance, False, gap, False, attempt.order)
+        return Fit(
+            distance, attempt.is_repeat, min(round(gap), 1), not attempt.is_shown, attempt.order
+        )
 
     def may_be(self, check: Check, attempt: Attempt) -> bool:
         """As `fit`, but for a result that may come from a wrong value, and so be of any size."""
@@ -192,7 +167,8 @@ class Fitter:
         strict: bool = True,
     ) -> float | None:
         needs = self._needs(check, work)
-        if check.sort == "table" and any(check in each for each in inputs):
+        with_it = [each for each in inputs if check in each]
+        if with_it and check.sort != "number" and (check.sort == "table" or len(inputs) == 1):
             return 0  # it was right, and was then changed
         distance, used = 0.0, set()
         for need in needs:
@@ -221,6 +197,8 @@ class Fitter:
         """Of using `given` where the reference uses `need`. Over 1, it cannot stand for it."""
         if given is need or (self._is_whole_text(given) and self._is_whole_text(need)):
             return 0
+        if need.sort == "tokens" and self._is_whole_text(given):
+            return 0.5  # a second, wrong vocabulary
         if (
             need.sort == "text" and given.sort == "table"
         ):  # counts say all that a loss needs of a text
@@ -250,13 +228,18 @@ class Fitter:
         tables = [
             each
             for each in attempts
-            if not each.observation or isinstance(each.observation.value, Grid | Outline)
+            if not each.observation
+            or (isinstance(each.observation.value, Grid | Outline) and not each.is_repeat)
         ]
         return {node for each in tables for node in each.nodes}
 
 
 def _tables(checks: Iterable[Check]) -> bool:
     return any(each.sort == "table" for each in checks)
+
+
+def _results(checks: Iterable[Check]) -> bool:
+    return any(each.sort in ("table", "number") for each in checks)
 
 
 def _are_tokens(checks: Iterable[Check]) -> bool:

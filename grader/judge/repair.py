@@ -14,9 +14,9 @@ from grader.checks import Check, View, Work
 from grader.judge.attempts import Attempt, attempt_at, attempts_in, has_symptoms
 from grader.judge.explanation import Explanation
 from grader.judge.fit import Fitter
-from grader.judge.search import Mistakes, Search
+from grader.judge.search import Search
 from grader.judge.walk import Match
-from grader.lineage.nodes import Node
+from grader.lineage.nodes import Node, ancestors
 from grader.records.evidence import Evidence
 
 MAX_TRIALS = 10
@@ -67,12 +67,22 @@ def plan(
     }
     attempts = attempts_in(state) if wanted else []
     misread = {node for each in wrong.values() for node in state.lineage.nodes_of(each)}
+    relied_on = ancestors(
+        node
+        for each in matches.values()
+        if each.is_earned and each.candidate and isinstance(each.candidate.observation.value, float)
+        for node in state.lineage.nodes_of(each.candidate.observation)
+    )
+    nones = {node for each in attempts if each.is_none for node in each.nodes}
     mended = {each.place[:3] + each.place[4:] for each in done}
     ranked: list[tuple[tuple[float, ...], Patch]] = []
 
     def offer(check: Check, attempt: Attempt, *rank: float, before: bool = False) -> None:
         may_help = attempt.statement and has_symptoms(attempt, state, misread)
         for supply in range(check.supply_count) if may_help else ():
+            # Its other shapes are for a value that is a second copy of something right.
+            if supply and check.sort == "text" and not attempt.is_repeat:
+                continue
             patch = Patch(check, supply, attempt, state, before)
             if patch.place[:3] + patch.place[4:] not in mended or (
                 attempt.statement and attempt.statement.function
@@ -84,21 +94,20 @@ def plan(
             offer(check, own, False, 0)
     for attempt in attempts:
         is_value = attempt.observation and not attempt.is_number
-        if (
-            attempt.statement
-            and not attempt.is_repeat
-            and (is_value or not state.cleared.issuperset(attempt.nodes))
-        ):
+        if attempt.is_repeat and (attempt.is_number or not relied_on.isdisjoint(attempt.nodes)):
+            continue
+        if attempt.statement and (is_value or not state.cleared.issuperset(attempt.nodes)):
+            before = state.own(attempt.nodes).difference(attempt.nodes)
             is_blocked = any(
-                node.step.error and node.step is not attempt.step
-                for node in state.own(attempt.nodes)
+                node in nones or (node.step.error and node.step is not attempt.step)
+                for node in before
             )
             for check in wanted:
                 fit = fitter.fit(check, attempt)
                 if fit and (
                     check in absent
                     or (
-                        (check.sort == "table" or attempt.step.error)
+                        (check.sort != "number" or attempt.step.error)
                         and not fit.distance
                         and fit.gap < 1
                     )
@@ -107,7 +116,7 @@ def plan(
                         check,
                         attempt,
                         is_blocked,
-                        fit.distance + fit.gap / 2 + (check not in absent),
+                        fit.distance + fit.gap / 2 + (check not in absent and not attempt.is_none),
                     )
     for attempt in _unbound(state) if absent else ():
         for check in absent:
@@ -215,65 +224,67 @@ class Outcome:
 
 def outcomes(
     state: Explanation,
+    matches: dict[Check, Match],
     lost: set[Check],
     trials: list[Trial],
     views: dict[tuple[int, int], View],
     real: View,
 ) -> list[Outcome]:
-    """Those that restored anything, the best first."""
-    named: Mistakes = tuple(each for each, _ in state.charged if not each.source)
+    """Those that restored more than they broke, the best first."""
     found = []
     for (number, container), view in views.items():
-        fresh = [each for each in trials[number] if each.container is None]
-        later = {
-            node.step.id
-            for patch in fresh
-            for node in (
-                *state.search.main.lineage.after(patch.attempt.nodes),
-                *patch.attempt.nodes,
-            )
-        }
-        search = Search(state.search.assignment, view, other=real)
-        given = {each.check for each in trials[number]}
+        trial, search = trials[number], Search(state.search.assignment, view, other=real)
+        fresh = [each for each in trial if each.container is None]
+        changed = state.lineage.after(node for patch in fresh for node in patch.attempt.nodes)
+        changed.update(*(patch.attempt.nodes for patch in fresh))
+        steps = {node.step.id for node in changed}
+        hoped = lost.intersection(
+            each for patch in fresh for each in restorable(state, patch.check)
+        )
         restored = frozenset(
             check
-            for check in lost.intersection(
-                each for patch in fresh for each in restorable(state, patch.check)
-            )
-            - given
-            if any(
-                each.step.id in later
-                and each.site.role not in ("mended", "supplied")
-                and not check.is_rounded_copy(each, view)
-                and (expected != 0 or not isinstance(expected, int))
-                for mistakes in {
-                    (),
-                    *((each,) for each in named if state.inputs(check) & set(each.swaps)),
-                }
-                for each, expected in search.matches(check, mistakes)
-            )
+            for check in hoped - {each.check for each in trial}
+            if _is_right(search, check, steps, state)
         )
-        if restored and fresh:
-            patches = tuple(
-                replace(each, container=container) if each in fresh else each
-                for each in trials[number]
-            )
-            found.append(Outcome(patches, view, restored))
+        if not restored:
+            continue
+        broken = sum(
+            not _is_right(search, check, steps, state)
+            for check, match in matches.items()
+            if check.sort == "number"
+            and match.is_earned
+            and match.candidate
+            and not changed.isdisjoint(state.lineage.nodes_of(match.candidate.observation))
+        )
+        if len(restored) > broken:
+            patches = [
+                replace(each, container=container) if each in fresh else each for each in trial
+            ]
+            found.append(Outcome(tuple(patches), view, restored))
 
     def merit(outcome: Outcome) -> tuple[int, ...]:
         errors = sum(bool(step.error) for step in outcome.view.evidence.steps)
         last, given = outcome.patches[-1], {each.check for each in outcome.patches}
-        gain, rank = (
-            len(outcome.restored | (given & lost)),
-            state.search.everything.index(last.check),
-        )
-        return (
-            gain,
-            -errors,
-            -len(outcome.patches),
-            -rank,
-            bool(last.attempt.step.error),
-            last.attempt.order,
-        )
+        gain = len(outcome.restored | (given & lost))
+        rank = state.search.everything.index(last.check)
+        has_failed = bool(last.attempt.step.error)
+        return gain, -errors, -len(outcome.patches), -rank, has_failed, last.attempt.order
 
     return sorted(found, key=merit, reverse=True)
+
+
+def _is_right(search: Search, check: Check, steps: set[str], state: Explanation) -> bool:
+    """Whether those steps gave this result, right or carried from a named mistake."""
+    earlier = [
+        (mistake,)
+        for mistake, payer in state.charged
+        if payer is not check and not mistake.source and state.inputs(check) & set(mistake.swaps)
+    ]
+    return any(
+        each.step.id in steps
+        and each.site.role not in ("mended", "supplied")
+        and not check.is_rounded_copy(each, search.main)
+        and (expected != 0 or not isinstance(expected, int))
+        for mistakes in [(), *earlier]
+        for each, expected in search.matches(check, mistakes)
+    )

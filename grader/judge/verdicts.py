@@ -12,6 +12,7 @@ from grader.judge.attempts import Attempt, attempt_at
 from grader.judge.blame import Blame, place_of
 from grader.judge.explanation import Explanation
 from grader.judge.fit import Fitter
+from grader.judge.pairing import pair
 from grader.judge.repair import Patch, Trial
 from grader.judge.search import Mistakes, Origin, Search
 from grader.judge.walk import Match, walk
@@ -110,9 +111,9 @@ def payer_of(
         for each in real.state.seen(later)
         if real.earns(later)
     )
-    if own and (
-        not real.earns(own[0]) or (own[0] is patch.check and is_unused and len(spoilt) > 1)
-    ):
+    # A notebook may hold a second table for one result, but it has only one text and one alphabet.
+    is_the_one = patch.check.sort in ("text", "tokens") or (is_unused and len(spoilt) > 1)
+    if own and (not real.earns(own[0]) or (own[0] is patch.check and is_the_one)):
         return own[0]
     later = set(real.state.followers(patch.check))
     return next((each for each in spoilt if each in later), next(iter(spoilt), None))
@@ -204,9 +205,12 @@ def _rule_on_the_rest(
         if each.sort == "number" and not latest.state.seen(each)
     ]
     fitter = Fitter.of(latest.state)
-    matched = [each.candidate.observation for each in latest.matches.values() if each.candidate]
-    spent = {node for each in matched for node in latest.state.lineage.nodes_of(each)}
-    assigned = fitter.assign([*rest, *idle], spent)
+    matched = {
+        check: each.candidate.observation
+        for check, each in latest.matches.items()
+        if each.candidate
+    }
+    assigned = pair(latest.state, [*rest, *idle], matched)
     earned = {check for check, ruling in rulings.items() if ruling.verdict.status == "pass"}
     for check in rest:
         attempt, fit = assigned.get(check, (None, None))
@@ -239,6 +243,15 @@ def _rule_on_the_rest(
         elif attempt and fit:
             blame, seen = Blame(latest.state, attempt), _in_real_run(real, attempt.observation)
             converts = fitter.converts(check)
+            if (
+                seen
+                and fit.distance < 1
+                and seen in check.find(real.state.search.expected(check), real.state.search.main)
+                and not found
+            ):
+                why = "the right value, from inputs that could not all be recognised"
+                rulings[check] = Ruling(Verdict("pass", seen), why)
+                continue
             if (
                 fit.distance < 1
                 and check.sort == "number"

@@ -1,13 +1,13 @@
 """Goes through the checks in order, and explains each by the values that the reference can give."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
 
 from grader.checks import Check
-from grader.judge.attempts import attempt_at, attempts_in, has_symptoms
+from grader.judge.attempts import RESULT_ROLES, attempt_at, attempts_in, has_symptoms
 from grader.judge.blame import Blame
 from grader.judge.explanation import Explanation
 from grader.judge.fit import Fitter
@@ -65,10 +65,11 @@ def walk(
     waiting = list(checks)
     while waiting:
         check = waiting.pop(0)
-        match = None if check.id in unmatched else _match(state, check)
+        taken = [each.candidate.observation for each in matches.values() if each.candidate]
+        match = None if check.id in unmatched else _match(state, check, taken)
         first = next((each for each in waiting if each.id == check.charge_after), None)
         if first and match and match.mistakes and not _is_its_own(match, check):
-            other = _match(state, first)
+            other = _match(state, first, taken)
             if other and other.mistakes and _is_made_at(other, first, check):
                 waiting[waiting.index(first)] = check
                 check, match = first, other
@@ -105,17 +106,17 @@ def _is_made_at(match: Match, first: Check, later: Check) -> bool:
     return any(match.before.inputs(later) & set(each.swaps) for each in match.mistakes)
 
 
-def _match(state: Explanation, check: Check) -> Match | None:
-    right = _best(state, check, ())
+def _match(state: Explanation, check: Check, taken: Sequence[Observation]) -> Match | None:
+    right = _best(state, check, (), taken)
     if right and right.origin >= Origin.UNDECIDED:
         # Where right and wrong both appear, the one that later results follow from is graded.
         if state.search.twins and _may_have_rival(state, check):
-            followed = (each for each in _wrong(state, check, right) if each.support)
+            followed = (each for each in _wrong(state, check, right, taken) if each.support)
             wrong = max(followed, key=lambda each: each.rank, default=None)
             if wrong and not _is_followed(state, check, right, wrong):
                 return wrong
         return Match(state, right)
-    ranked = sorted(_wrong(state, check, None), key=lambda each: each.rank, reverse=True)
+    ranked = sorted(_wrong(state, check, None, taken), key=lambda each: each.rank, reverse=True)
     best = ranked[0] if ranked else None
     if not best or best.is_shared or not best.diagnosis:
         for mistakes in state.versions(check):
@@ -183,16 +184,36 @@ def _is_from_sweep(state: Explanation, seen: Observation) -> bool:
     return any(not own.isdisjoint(each.nodes) for each in tables)
 
 
-def _best(state: Explanation, check: Check, fresh: Mistakes) -> Candidate | None:
+def _best(
+    state: Explanation, check: Check, fresh: Mistakes, taken: Sequence[Observation] = ()
+) -> Candidate | None:
     """The most convincing observation of the value, with these mistakes and any earlier ones."""
-    best = None
+    found = []
     for earlier in state.versions(check):
         for each in state.search.candidates(check, (*earlier, *fresh)):
-            if _may_be(state, check, each):
-                if each.origin is Origin.COMPUTED:
+            if _may_be(state, check, each) and not _is_taken(state, each, taken):
+                # Better not one that a later check may need.
+                is_needed = (
+                    check.sort == "number"
+                    and earlier
+                    and len(state.claimants(each.observation)) > 1
+                )
+                if each.origin is Origin.COMPUTED and not is_needed:
                     return each
-                best = each if not best or each.origin > best.origin else best
-    return best
+                found.append(each)
+    return max(found, key=lambda each: each.origin, default=None)
+
+
+def _is_taken(state: Explanation, candidate: Candidate, taken: Sequence[Observation]) -> bool:
+    """A mistake can make two results equal. The student must still have computed both."""
+    seen, derives = candidate.observation, state.lineage.derives
+    return bool(candidate.mistakes) and any(
+        isinstance(seen.value, float)
+        and isinstance(other.value, float)
+        and math.isclose(seen.value, other.value, rel_tol=1e-6)
+        and (derives(seen, other) or derives(other, seen))
+        for other in taken
+    )
 
 
 def _may_be(state: Explanation, check: Check, candidate: Candidate) -> bool:
@@ -207,8 +228,8 @@ def _may_be(state: Explanation, check: Check, candidate: Candidate) -> bool:
     if is_inexact and _is_from_sweep(state, seen):
         return False
     is_plain = check.sort == "number" and not check.is_distinctive(candidate.expected)
-    is_unconfirmed = is_plain and not (
-        search.twins and search.follows_text(check, candidate.mistakes)
+    is_unconfirmed = is_plain and (
+        seen.from_output or not (search.twins and search.follows_text(check, candidate.mistakes))
     )
     if not (
         check.shows_a_table or is_unconfirmed or candidate.origin is Origin.UNDECIDED
@@ -225,6 +246,7 @@ def _may_be(state: Explanation, check: Check, candidate: Candidate) -> bool:
         if (
             any(each.source for each in candidate.mistakes)
             and not search.follows_text(check, candidate.mistakes)
+            and math.isfinite(search.expected(check))
             and not math.isfinite(candidate.expected)
         ):
             return False  # one infinity would stand for every result
@@ -235,7 +257,9 @@ def _may_be(state: Explanation, check: Check, candidate: Candidate) -> bool:
     return has_table or check.sort != "number" or len(search.twins) < 2
 
 
-def _wrong(state: Explanation, check: Check, right: Candidate | None) -> Iterator[Match]:
+def _wrong(
+    state: Explanation, check: Check, right: Candidate | None, taken: Sequence[Observation]
+) -> Iterator[Match]:
     search, main = state.search, state.search.main
     inferred = main.keep((_wrong, check), lambda: [*check.infer(main)] if check.infer else [])
     charged = {owner for _, owner in state.charged}
@@ -243,7 +267,7 @@ def _wrong(state: Explanation, check: Check, right: Candidate | None) -> Iterato
     inferred = [
         each for each in inferred if not (each.source and state.claimants(each.source) & charged)
     ]
-    found = list(_named(state, check, [(each,) for each in (*check.mistakes, *inferred)]))
+    found = list(_named(state, check, [(each,) for each in (*check.mistakes, *inferred)], taken))
     unexplained = (
         [each.observation for each in attempts_in(state) if each.observation and not each.is_repeat]
         if not any(each.support and not each.is_shared for each in found)
@@ -267,7 +291,7 @@ def _wrong(state: Explanation, check: Check, right: Candidate | None) -> Iterato
             for each in other.mistakes
             if each.diagnosis and state.inputs(check) & set(each.swaps)
         }
-        more = _named(state, check, [*pairs, *((each,) for each in earlier)])
+        more = _named(state, check, [*pairs, *((each,) for each in earlier)], taken)
         found += [
             each
             for each in more
@@ -310,16 +334,26 @@ def _wrong(state: Explanation, check: Check, right: Candidate | None) -> Iterato
 def _is_converted(
     state: Explanation, check: Check, seen: Observation, right: Candidate | None
 ) -> bool:
-    """A number that is worked out from the right one is a later result, and no rival to it."""
-    return (
-        bool(right) and check.sort == "number" and state.lineage.derives(seen, *state.seen(check))
-    )
+    """A number that is worked out from the right one is a later result, and no rival to it.
+
+    Unless the right one was only a part of its formula.
+    """
+    if not right or check.sort != "number":
+        return False
+    results = [each for each in state.seen(check) if each.site.role in RESULT_ROLES]
+    return bool(results) and state.lineage.derives(seen, *results)
 
 
-def _named(state: Explanation, check: Check, options: list[Mistakes]) -> Iterator[Match]:
+def _named(
+    state: Explanation, check: Check, options: list[Mistakes], taken: Sequence[Observation]
+) -> Iterator[Match]:
     for mistakes in options:
-        found = _best(state, check, mistakes)
-        if found and found.origin >= Origin.UNDECIDED:
+        found = _best(state, check, mistakes, taken)
+        if (
+            found
+            and found.origin >= Origin.UNDECIDED
+            and not _is_on_the_way(state, check, mistakes, found.observation)
+        ):
             claimants = state.claimants(found.observation)
             # On this text, a mistake may give the right value.
             is_constant = (
@@ -331,6 +365,24 @@ def _named(state: Explanation, check: Check, options: list[Mistakes]) -> Iterato
             if not (check in claimants or is_constant or found.observation in state.seen(check)):
                 support = _support(state, check, mistakes, found.observation)
                 yield Match(state, found, mistakes, None, support, bool(claimants))
+
+
+def _is_on_the_way(state: Explanation, check: Check, mistakes: Mistakes, seen: Observation) -> bool:
+    """A total that is then divided, however wrongly, is not a total given in place of a mean."""
+    if check.sort != "number" or any(each.shown for each in state.search.main.copies_of(seen)):
+        return False
+    converted = {
+        each.identity
+        for later in state.followers(check)
+        for each in _following(state, later, mistakes, seen)
+    }
+    results = [
+        each.observation
+        for each in attempts_in(state)
+        if each.observation and each.is_number and each.observation.identity != seen.identity
+    ]
+    later = {each.identity for each in results if state.lineage.derives(each, seen)}
+    return bool(later) and later.isdisjoint(converted)
 
 
 def _support(

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, numbered
 from grader.lineage.nodes import Flow, Node, Statement, merged
@@ -386,9 +387,12 @@ class Interpreter:
         inner.in_loop = frame.in_loop
         if isinstance(code, ast.Lambda):
             return self._value(code.body, inner)
+        start = len(self.nodes)
         self._block(code.body, inner)
         if self._mended(code, "mended", inner):
             return self._right_value(code, inner)
+        if not inner.returned:  # if its result is used, it was meant to return what it made last
+            return Flow(frozenset(islice(self.nodes.values(), start, None)))
         return inner.returned[0] if len(inner.returned) == 1 else Flow(merged(inner.returned))
 
 

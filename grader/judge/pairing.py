@@ -1,0 +1,115 @@
+"""Pairs each check that no value explains with its attempt, by inputs and by place."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from grader.checks import Check
+from grader.judge.attempts import Attempt, attempts_in
+from grader.judge.explanation import Explanation
+from grader.judge.fit import Fit, Fitter
+from grader.lineage.nodes import ancestors
+from grader.records.evidence import Observation
+
+Pairs = dict[Check, tuple[Attempt, Fit]]
+SWAPS_ALLOWED = 1  # students do a task or two out of turn
+MISPLACED = 0.25  # the cost of each further one, beside 1 for a wrong input
+
+
+def pair(state: Explanation, checks: list[Check], found: Mapping[Check, Observation]) -> Pairs:
+    """The best fits choose first. `found` has the results that need no attempt."""
+    nodes = {check: state.lineage.nodes_of(seen) for check, seen in found.items()}
+    spent = {node for each in nodes.values() for node in each}
+    behind = ancestors(spent, state.landmarks.keys() - spent)
+    numbers = [each for each in attempts_in(state) if each.is_number]
+    on_the_way = ancestors(
+        parent for each in numbers for node in each.nodes for parent in node.parents
+    )
+
+    def is_free(attempt: Attempt) -> bool:
+        if not attempt.is_number:
+            return not attempt.is_repeat
+        is_result = (
+            attempt.is_shown
+            or attempt.is_repeat
+            or on_the_way.isdisjoint(attempt.nodes)
+            or _is_top_level(attempt)
+        )
+        return is_result and not behind.issuperset(attempt.nodes)
+
+    places = {
+        check: own[-1].order for check, own in nodes.items() if own and check.sort == "number"
+    }
+    pairing = _Pairing(Fitter.of(state), checks, [*filter(is_free, attempts_in(state))], places)
+    while offers := list(pairing.offers()):
+        # A check that others follow from chooses before them.
+        later = {each for check in {each[1] for each in offers} for each in state.followers(check)}
+        pairing.settle(*min(offers, key=lambda each: (each[1] in later, each[0]))[1:])
+    return pairing.pairs
+
+
+def _is_top_level(attempt: Attempt) -> bool:
+    return bool(attempt.observation and not attempt.observation.site.in_function)
+
+
+@dataclass
+class _Pairing:
+    fitter: Fitter
+    checks: list[Check]
+    free: list[Attempt]
+    places: dict[Check, int]  # of each numeric result, its order in the run
+    pairs: Pairs = field(default_factory=dict)
+
+    def offers(self) -> Iterator[tuple[tuple[float, ...], Check, Attempt, Fit]]:
+        for at, check in enumerate(self.checks):
+            for attempt in self.free if check not in self.pairs else ():
+                swaps = self._swaps(check, attempt)
+                is_in_place = swaps <= SWAPS_ALLOWED and self._is_due(check, attempt)
+                if fit := self.fitter.fit(check, attempt, is_in_place):
+                    cost = fit.distance + MISPLACED * max(0, swaps - SWAPS_ALLOWED)
+                    if cost == fit.distance or cost < 1.5:
+                        yield (
+                            (cost, fit.is_repeat, fit.gap, fit.is_hidden, at, fit.order),
+                            check,
+                            attempt,
+                            fit,
+                        )
+
+    def settle(self, check: Check, best: Attempt, fit: Fit) -> None:
+        self.pairs[check] = best, fit
+        marks = self.fitter.marks
+        behind = ancestors(best.nodes, marks)
+        self.free = [
+            each
+            for each in self.free
+            if not behind.issuperset(each.nodes)
+            or (each is not best and each.is_number != best.is_number)
+        ]
+        if check.sort == "number":
+            self.places[check] = best.order
+        if check.sort:
+            self.fitter = replace(
+                self.fitter, marks={**marks, **dict.fromkeys(best.nodes, frozenset([check]))}
+            )
+
+    def _rank(self, check: Check) -> int:
+        return self.fitter.state.search.everything.index(check)
+
+    def _swaps(self, check: Check, attempt: Attempt) -> int:
+        """How many results stand on the other side of it than the assignment has them."""
+        if check.sort != "number" or check not in self.fitter.state.search.assignment.checks:
+            return 0
+        return sum(
+            (self._rank(other) < self._rank(check)) != (order < attempt.order)
+            for other, order in self.places.items()
+        )
+
+    def _is_due(self, check: Check, attempt: Attempt) -> bool:
+        """Whether the notebook goes on after this task, or got as far as the one before it."""
+        numbers = [
+            each for each in self.fitter.state.search.assignment.checks if each.sort == "number"
+        ]
+        if check not in numbers:
+            return False
+        at = numbers.index(check)
+        goes_on = any(self.places.get(each, -1) > attempt.order for each in numbers[at + 1 :])
+        return goes_on or at == 0 or numbers[at - 1] in self.places
