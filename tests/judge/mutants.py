@@ -38,7 +38,7 @@ class Mutant:
             "about": self.about,
             "lost": [self.check, *self.style.not_attempted],
             "either": [],
-            "cells": {self.check: cell for cell, _ in self.places[:1]},
+            "cells": {self.check: self.places[0][0]} if self.places else {},
             "lines": {self.check: self.places} if self.places else {},
         }
 

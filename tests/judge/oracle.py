@@ -187,7 +187,7 @@ class Oracle:
         elif stage == "vocabulary":
             debatable = isinstance(value, list) and len(value) == len(right)
         elif stage == "heatmap":
-            debatable = np.shape(value) == np.shape(right) and np.ptp(value) != 0
+            debatable = np.shape(value) == np.shape(right) and len(set(numbers(value)[1])) > 1
         elif stage == "split":
             debatable = all(map(nearly_the_same_part, value, right))
         elif stage == "train_counts":
