@@ -1,11 +1,12 @@
 """Grades many small notebooks with one pipeline, on texts that are quick to run."""
 
+import os
 import random
 import string
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from helpers import write_notebook
+from helpers import cells_of, write_notebook
 
 from grader.corpus import read_corpus
 from grader.intake.hand_ins import collect
@@ -13,6 +14,9 @@ from grader.pipeline import Pipeline, corpus_for
 from grader.rubric.loading import load_rubric
 from grader.run.isolation import choose_isolation
 
+# Set to 1 to grade every fixture and every variation, in place of a seeded sample.
+EVERYTHING = os.environ.get("GRADER_TEST_ALL") == "1"
+PLAIN = cells_of()[:8]  # earns 100
 WORDS = """the and of to my you that in is not with for your his be have thou this but what him so
 will her thy all shall are by we our good king lord love come well would more speak make know night
 quiet queen judge just vex exile prize dozen heart death father brother crown gentle fair world
@@ -75,3 +79,17 @@ def lost(result):
     return {
         each.id: each.diagnosis for each in result.checks if each.lost and not each.extra_credit
     }
+
+
+def edited(*changes, cells=PLAIN):
+    """The cells with each `old, new` replaced in turn."""
+    for old, new in zip(changes[::2], changes[1::2], strict=True):
+        assert any(old in cell for cell in cells), old
+        cells = [cell.replace(old, new) for cell in cells]
+    return cells
+
+
+def some(items, count, seed):
+    """A sample that an added item hardly changes, or all of them with GRADER_TEST_ALL=1."""
+    ranked = sorted(items, key=lambda item: random.Random(f"{seed} {item}").random())
+    return sorted(ranked if EVERYTHING else ranked[:count])

@@ -20,6 +20,7 @@ OPERATORS = {
 class Edit:
     index: int  # of the line
     code: str | None  # None deletes it
+    renamed: tuple[tuple[str, str], ...] = ()  # the misspelt target of an assignment
 
 
 @dataclass(frozen=True)
@@ -27,19 +28,21 @@ class Mutant:
     style: Style
     kind: str
     about: str
-    check: str  # the one that must be lost
+    checks: tuple[str, ...]  # exactly one of these must be lost
     places: tuple[tuple[int, int], ...]  # any of these is the statement to change
 
     @property
     def label(self):
+        is_certain = len(self.checks) == 1
+        placed = self.checks if is_certain and self.places else ()
         return {
             "group": "mistake",
             "kind": self.kind,
             "about": self.about,
-            "lost": [self.check, *self.style.not_attempted],
-            "either": [],
-            "cells": {self.check: self.places[0][0]} if self.places else {},
-            "lines": {self.check: self.places} if self.places else {},
+            "lost": [*(self.checks if is_certain else ()), *self.style.not_attempted],
+            "either": [] if is_certain else self.checks,
+            "cells": dict.fromkeys(placed, self.places[0][0]),
+            "lines": dict.fromkeys(self.checks if self.places else (), self.places),
         }
 
 
@@ -79,7 +82,9 @@ def names(style, tree, rng):
             yield spliced(style, node, rng.choice(others))
         else:
             short = node.id[:-2] + node.id[-1] if len(node.id) > 3 else node.id + node.id[-1]
-            yield spliced(style, node, rng.choice([short, node.id + "s"]))
+            new = rng.choice([short, node.id + "s"])
+            renamed = ((node.id, new),) if isinstance(node.ctx, ast.Store) else ()
+            yield replace(spliced(style, node, new), renamed=renamed)
 
 
 def indices(style, tree, rng):
@@ -160,12 +165,19 @@ def draw(oracle, count, seed):
         tried.add((style.name, edit))
         broken, places = apply(style, edit)
         stage, verdict = oracle.first_change(broken) if parses(broken) else (None, "unparsable")
+        stages = [stage]
+        if edit.renamed and verdict == CHANGED:
+            # A right value under a wrong name is right (rule 2), unless a later result misses it.
+            # It is then fair to charge either the stage that it belongs to, or the one that fails.
+            stage, verdict = oracle.first_change(broken, dict(edit.renamed))
+            stages.append(stage)
         if verdict != CHANGED:
             set_aside[verdict] += 1
             continue
         old = style.lines[edit.index]
         own_stage = style.blocks[old.block].stage
         about = f"{style.name}, {own_stage}: `{old.code}` became `{edit.code or ''}`"
-        found.append(Mutant(broken, kind, about, CHARGED_TO.get(stage, stage), places))
+        checks = tuple(dict.fromkeys(CHARGED_TO.get(each, each) for each in stages))
+        found.append(Mutant(broken, kind, about, checks, places))
         style = next(styles)
     return found, set_aside

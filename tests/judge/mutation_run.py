@@ -20,11 +20,12 @@ RATES = ("right checks lost", "statement found", "cell found")
 
 def outcome(mutant, result):
     """The last two are absent if the whole stage was deleted, so that there is no line to find."""
-    expected = {id_ for id_ in mutant.label["lost"] if not result.check(id_).extra_credit}
+    charged = next((id_ for id_ in mutant.checks if result.check(id_).lost), mutant.checks[0])
+    undone = {id_ for id_ in mutant.style.not_attempted if not result.check(id_).extra_credit}
     accused = any(check.diagnosis == "hard_coded" for check in result.checks)
-    found = {"right checks lost": set(lost(result)) == expected and not accused}
+    found = {"right checks lost": set(lost(result)) == {charged, *undone} and not accused}
     if mutant.places:
-        at = result.check(mutant.check).fix_at
+        at = result.check(charged).fix_at
         found["statement found"] = bool(at) and (at.cell, at.line) in mutant.places
         found["cell found"] = bool(at) and at.cell in {cell for cell, _ in mutant.places}
     return found
@@ -35,7 +36,7 @@ def describe(mutant, result):
         id_: result.check(id_) for id_ in lost(result) if id_ not in mutant.style.not_attempted
     }
     places = {id_: (at := check.fix_at) and (at.cell, at.line) for id_, check in losses.items()}
-    return f"{mutant.about}\n    expected {mutant.check} at {mutant.places}, got {places}"
+    return f"{mutant.about}\n    expected {mutant.checks} at {mutant.places}, got {places}"
 
 
 def rates(outcomes):

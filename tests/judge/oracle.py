@@ -120,7 +120,7 @@ class Oracle:
         (folder / "input.txt").write_text(text)
         self.pairs, self.starts = Counter(pairwise(text)), Counter(text[:-1])
 
-    def values(self, style):
+    def values(self, style, renamed=None):
         """Each stage's value, in the order of running. A failed statement costs only itself."""
 
         def stop(*_):
@@ -130,13 +130,13 @@ class Oracle:
         before = signal.signal(signal.SIGVTALRM, stop)
         try:
             with chdir(self.folder), warnings.catch_warnings(action="ignore"):
-                return self._run(style)
+                return self._run(style, renamed or {})
         finally:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
             signal.signal(signal.SIGVTALRM, before)
             plt.close("all")
 
-    def _run(self, style):
+    def _run(self, style, renamed):
         shown, values = [], {}
         names = {"print": lambda *parts, **_: shown.extend(parts)}
         statements = ast.parse(style.source).body
@@ -150,7 +150,8 @@ class Oracle:
             if block.value:
                 values[block.stage] = None
                 with suppress(Exception):
-                    value = eval(block.value, names | {"shown": shown})
+                    moved = {old: names[new] for old, new in renamed.items() if new in names}
+                    value = eval(block.value, names | moved | {"shown": shown})
                     values[block.stage] = self._read(block.stage, value)
             shown.clear()
         return values
@@ -161,12 +162,15 @@ class Oracle:
             return [[plain(encode(c)), decode(encode(c)) == c] for c in sorted(set(self.text))]
         return "".join(map(str, value)) if stage == "sample" else plain(value)
 
-    def first_change(self, mutant):
-        """The first stage whose value differs from the style's own, and how surely it is wrong."""
+    def first_change(self, mutant, renamed=None):
+        """The first stage whose value differs from the style's own, and how surely it is wrong.
+
+        `renamed` is {old: new}, to read a value from the variable that it was put in by mistake.
+        """
         if mutant.name not in self.right:
             self.right[mutant.name] = self.values(STYLES[mutant.name])
         try:
-            values = self.values(mutant)
+            values = self.values(mutant, renamed)
         except Endless:
             return None, DEBATABLE
         for stage, value in values.items():

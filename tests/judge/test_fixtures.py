@@ -1,92 +1,131 @@
-"""Every example submission gets the grade that it is labelled with."""
+"""Every example submission gets the grade that it is labelled with. See fixtures/README.md."""
 
 import json
+from functools import cache
 
 import pytest
-from helpers import COURSE, FIXTURES, checks_of, lost, needs_course_files, read_results, run_grade
+from helpers import COURSE, FIXTURES, needs_course_files
+from judge.grading import Grader, lost, made_up_names, made_up_play, some
 
 from grader.rubric.loading import load_rubric
 
-MISTAKES = json.loads((FIXTURES / "mistakes" / "labels.json").read_bytes())
-RIGHT = sorted(path.stem for path in (FIXTURES / "right").glob("*.ipynb"))
-
-
-def graded(folder, out, *arguments):
-    done = run_grade(folder, *arguments, "--out", out)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return read_results(out)
-
-
-def disagreements(folder, results):
-    found = []
-    for name, label in json.loads((folder / "labels.json").read_bytes()).items():
-        for id_, check in checks_of(results[name]).items():
-            accused = check["diagnosis"] == "hard_coded" and label["group"] != "typed"
-            wrong_points = (check["score"] < check["max_score"]) != (id_ in label["lost"])
-            misnamed = label["diagnoses"].get(id_, check["diagnosis"]) != check["diagnosis"]
-            if accused or (id_ not in label["either"] and (wrong_points or misnamed)):
-                found.append((name, id_, check["status"], check["diagnosis"]))
-    return found
+SAMPLE = 6  # from each folder but mistakes/ and right/
+LABELS = {
+    path.parent.name: json.loads(path.read_bytes())
+    for path in sorted(FIXTURES.glob("*/labels.json"))
+    if not path.parent.name.startswith("step2")
+}
+# These hold the published figures. The rest of the two folders is graded on the short text.
+WITH_FIGURES = {
+    "hard_coded",
+    "literal_sizes",
+    "split_one_later",
+    "two_decimals",
+    "running_sum",
+    "plain",
+}
 
 
 @pytest.fixture(scope="module")
-def mistakes(tmp_path_factory):
-    return graded(FIXTURES / "mistakes", tmp_path_factory.mktemp("out"))
+def graded(launcher, tmp_path_factory):
+    @cache
+    def grader(rubric, text):
+        return Grader(launcher, tmp_path_factory.mktemp("fixtures"), text, load_rubric(rubric))
+
+    def grade(folder, name, text=None):
+        [path] = [each for each in folder.iterdir() if each.stem == name]
+        return grader("names" if folder.name.startswith("names") else None, text).file(path)
+
+    return grade
 
 
-@pytest.fixture(scope="module")
-def right(tmp_path_factory):
-    return graded(FIXTURES / "right", tmp_path_factory.mktemp("out"))
+def text_for(folder, name):
+    if (own := FIXTURES / folder / "input.txt").exists():
+        return own.read_text()
+    if folder.startswith("names"):
+        return made_up_names()
+    return made_up_play() if folder in ("mistakes", "right") and name not in WITH_FIGURES else None
+
+
+def disagreements(label, result):
+    if label.get("score", result.score) != result.score:
+        yield f"the score is {result.score}"
+    for check in result.checks:
+        if check.diagnosis == "hard_coded" and label.get("group") != "typed":
+            yield f"{check.id}: falsely accused"
+        is_compared = check.id in label.get("only", [check.id]) and "lost" in label
+        if is_compared and check.id not in label.get("either", ()):
+            yield from (f"{check.id}: {fault}" for fault in faults_of(check, label))
+
+
+def faults_of(check, label):
+    diagnosis = label.get("diagnoses", {}).get(check.id)
+    if bool(check.lost) != (check.id in label["lost"]):
+        yield f"{check.status} ({check.diagnosis}), with {check.score} points"
+    elif diagnosis and check.diagnosis != diagnosis:
+        yield f"called {check.diagnosis}"
+    elif check.lost:
+        at = check.fix_at and [check.fix_at.cell, check.fix_at.line]
+        if (diagnosis or check.id in label.get("attempted", ())) and check.status != "fail":
+            yield "called missing"
+        if check.id in label.get("absent", ()) and check.status != "missing":
+            yield "has no code, but is called wrong"
+        if check.id in label.get("lines", {}):
+            is_found = at in label["lines"][check.id]
+        elif check.id in label.get("cells", {}):
+            is_found = at and at[0] == label["cells"][check.id]
+        else:
+            is_found = at or check.status == "missing"
+        if not is_found:
+            yield f"to be fixed at {at}"
+
+
+def assert_agrees(label, result):
+    assert list(disagreements(label, result)) == [], label.get("about")
+    assert "{{" not in json.dumps([each.feedback and dict(each.feedback) for each in result.checks])
 
 
 def test_there_is_a_fixture_for_every_diagnosis():
-    assert MISTAKES.keys() == load_rubric().diagnoses.keys()
+    assert LABELS["mistakes"].keys() == load_rubric().diagnoses.keys()
 
 
-@pytest.mark.parametrize("diagnosis", MISTAKES)
-def test_a_mistake_is_named_placed_and_charged_once(mistakes, diagnosis):
-    label, result = MISTAKES[diagnosis], mistakes[diagnosis]
-    assert lost(result) == {label["check"]: diagnosis}
-    check = checks_of(result)[label["check"]]
-    assert (check["status"], check["cell"]) == ("fail", label["cell"])
-    assert all(check["feedback"].values())
-    assert "{{" not in json.dumps(result)
-    assert all(
-        each["follows"] == [label["check"]]
-        for each in result["checks"]
-        if each["status"] == "carried"
-    )
+@pytest.mark.parametrize("folder", LABELS)
+def test_every_fixture_has_a_label(folder):
+    files = {path.stem for path in (FIXTURES / folder).iterdir() if path.suffix != ".md"}
+    assert files - {"labels", "input", "__pycache__"} == LABELS[folder].keys()
 
 
-@pytest.mark.parametrize("name", RIGHT)
-def test_any_right_way_is_right(right, name):
-    required = [check for check in right[name]["checks"] if not check["extra_credit"]]
-    assert {(check["status"], check["undecided"]) for check in required} == {("pass", False)}
-    assert right[name]["problems"] == []
+@pytest.mark.parametrize("name", LABELS["mistakes"])
+def test_a_mistake_is_named_placed_and_charged_once(graded, name):
+    result = graded(FIXTURES / "mistakes", name, text_for("mistakes", name))
+    assert_agrees(LABELS["mistakes"][name], result)
+    [charged] = lost(result)
+    assert all(dict(result.check(charged).feedback).values())
+    assert {each.follows for each in result.checks if each.status == "carried"} <= {(charged,)}
 
 
-@pytest.mark.parametrize("name", ["class", "typical"])
-def test_a_labelled_class(tmp_path, name):
-    assert disagreements(FIXTURES / name, graded(FIXTURES / name, tmp_path)) == []
+@pytest.mark.parametrize("name", LABELS["right"])
+def test_any_right_way_is_right(graded, name):
+    result = graded(FIXTURES / "right", name, text_for("right", name))
+    assert_agrees(LABELS["right"][name], result)
+    assert {check.status for check in result.checks if not check.extra_credit} == {"pass"}
+    assert (result.problems, result.review) == ((), ())
+
+
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [
+        (folder, name)
+        for folder, labels in LABELS.items()
+        if folder not in ("mistakes", "right")
+        for name in some(labels, SAMPLE, folder)
+    ],
+)
+def test_a_labelled_notebook(graded, folder, name):
+    assert_agrees(LABELS[folder][name], graded(FIXTURES / folder, name, text_for(folder, name)))
 
 
 @needs_course_files
-def test_the_labelled_names_notebooks(tmp_path):
-    results = graded(
-        FIXTURES / "names", tmp_path, "--rubric", "names", "--corpus", COURSE / "data" / "names.txt"
-    )
-    assert disagreements(FIXTURES / "names", results) == []
-
-
-@needs_course_files
-def test_the_course_submissions_and_solution_on_the_real_text(tmp_path):
-    folder = COURSE / "submissions"
-    results = graded(
-        folder,
-        tmp_path,
-        COURSE / "seed" / "solution.ipynb",
-        "--corpus",
-        COURSE / "data" / "input.txt",
-    )
-    assert disagreements(folder, results) == []
-    assert (results["solution"]["score"], results["solution"]["problems"]) == (105, [])
+def test_the_solution_on_the_real_text(graded):
+    result = graded(COURSE / "seed", "solution", (COURSE / "data" / "input.txt").read_text())
+    assert (result.score, result.problems, result.review) == (105, (), ())

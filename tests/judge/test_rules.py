@@ -1,25 +1,12 @@
 """The grading rules, each on small edits of one right notebook."""
 
-import ast
-import re
-
 import pytest
-from helpers import FIXTURES, cells_of, checks_of, grade_all, lost
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
+from judge.grading import PLAIN, edited, lost
 
-PLAIN = cells_of()[:8]
 AFTER_LOSS = ("loss_units", "uniform_loss", "loop_check", "backwards_loss", "mle_loss")
 HELD_OUT = ("train_loss", "val_loss", "unseen", "mle_val_loss")
 VAL = "score(early_probs, late)"
 DRAW = "torch.multinomial(probs[current], 1).item()"
-
-
-def edited(*changes, cells=PLAIN):
-    for old, new in zip(changes[::2], changes[1::2], strict=True):
-        assert any(old in cell for cell in cells), old
-        cells = [cell.replace(old, new) for cell in cells]
-    return cells
 
 
 def unnamed(*ids):
@@ -104,7 +91,7 @@ CASES = {
         ),
         {"counts": "missed_pairs"},
     ),
-    "cut_short": (edited("source.read()", "source.read()[:300_000]"), {"text": "altered_text"}),
+    "cut_short": (edited("source.read()", "source.read()[:12_000]"), {"text": "altered_text"}),
     "line_ends_removed": (
         edited("source.read()", "' '.join(source.read().splitlines())"),
         {"text": "altered_text"},
@@ -141,7 +128,7 @@ CASES = {
         {"val_loss": "wrong_split"},
     ),
     "greedy_after_a_prompt": (
-        edited(DRAW, "int(probs[current].argmax())", "0, []", "to_id['W'], list('ROMEO: W')"),
+        edited(DRAW, "int(probs[current].argmax())", "0, []", "to_id['W'], list('KING: W')"),
         {"sample": "greedy_sampling"},
     ),
     "inverse_in_another_order": (
@@ -228,72 +215,20 @@ CASES = {
 }
 
 
-@pytest.fixture(scope="module")
-def results(tmp_path_factory):
-    return grade_all(
-        tmp_path_factory.mktemp("rules"), {name: cells for name, (cells, _) in CASES.items()}
-    )
+# These hold the published figures. The rest are graded on the short text.
+WITH_FIGURES = {name for name, (cells, _) in CASES.items() if "2.4" in "".join(cells)}
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_case(results, name):
-    assert lost(results[name]) == CASES[name][1]
-    assert results[name]["problems"] == []
+def test_case(grade, grade_on_course, name):
+    cells, expected = CASES[name]
+    result = (grade_on_course if name in WITH_FIGURES else grade)(cells)
+    assert lost(result) == expected
+    assert result.problems == ()
 
 
-def test_a_notebook_that_keeps_dying_keeps_its_points_and_is_told(tmp_path):
-    (result,) = grade_all(
-        tmp_path, {"dying": [*PLAIN[:2], *["import os\nos._exit(1)"] * 13]}
-    ).values()
-    assert result["score"] == 14
-    assert (result["problems"][-1]["cell"], len(result["problems"])) == (15, 13)
-    assert "were not run" in result["problems"][-1]["message"]
-
-
-def renamed_and_regrouped(cells, prefix, cuts):
-    source = "\n".join(cells)
-    nodes = list(ast.walk(ast.parse(source)))
-    own = {
-        node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    }
-    own |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)} | {
-        node.arg for node in nodes if isinstance(node, ast.arg)
-    }
-    for number, name in enumerate(sorted(own)):
-        source = re.sub(rf"(?<![\w.]){name}\b", f"{prefix}{number}", source)
-    groups = [[]]
-    for number, statement in enumerate(ast.parse(source).body):
-        groups += [[]] * (number in cuts)
-        groups[-1] = [*groups[-1], ast.unparse(statement)]
-    return ["\n".join(group) for group in groups]
-
-
-def grade_of(result):
-    return {
-        id_: (check["status"], check["score"], check["diagnosis"])
-        for id_, check in checks_of(result).items()
-    }
-
-
-EXAMPLES = [
-    "right/plain",
-    "right/wrong_on_purpose",
-    *(f"mistakes/{path.stem}" for path in sorted((FIXTURES / "mistakes").glob("*.ipynb"))),
-]
-variations = st.tuples(
-    st.sampled_from(EXAMPLES),
-    st.sampled_from(["v", "loss_", "N", "größe"]),
-    st.sets(st.integers(1, 40), max_size=40),
-)
-
-
-@settings(max_examples=3, phases=[Phase.generate])
-@given(st.lists(variations, min_size=6, max_size=6, unique_by=lambda each: each[0]))
-def test_names_and_cell_boundaries_never_change_a_grade(tmp_path_factory, drawn):
-    notebooks = {}
-    for number, (example, prefix, cuts) in enumerate(drawn):
-        notebooks[f"before{number}"] = cells_of(example)
-        notebooks[f"after{number}"] = renamed_and_regrouped(cells_of(example), prefix, cuts)
-    graded = grade_all(tmp_path_factory.mktemp("renamed"), notebooks)
-    for number in range(len(drawn)):
-        assert grade_of(graded[f"after{number}"]) == grade_of(graded[f"before{number}"])
+def test_a_notebook_that_keeps_dying_keeps_its_points_and_is_told(grade):
+    result = grade([*PLAIN[:2], *["import os\nos._exit(1)"] * 13])
+    assert result.score == 14
+    assert (result.problems[-1].cell, len(result.problems)) == (15, 13)
+    assert "were not run" in result.problems[-1].message

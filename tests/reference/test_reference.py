@@ -77,7 +77,7 @@ def test_the_published_figures_that_are_not_graded(course):
 def test_a_twin_has_the_alphabet_but_none_of_the_values(course, seed):
     full = seed == 0
     twin = Work(step1.twin(course, random.Random(seed), full))
-    assert set(twin.text) == set(twin(solution.text_of, "train")) == set(course.text)
+    assert set(twin.text) == set(twin.text[: int(0.9 * len(twin.text))]) == set(course.text)
     assert len(twin.text) == len(course.text) if full else len(twin.text) < 50_000
     ours, theirs = numbers(twin), numbers(course)
     assert [name for name in ours if math.isclose(ours[name], theirs[name], rel_tol=1e-3)] == [

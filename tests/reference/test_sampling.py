@@ -2,16 +2,16 @@
 
 import numpy as np
 import pytest
-from grader.reference.common import sampling
 from grader.reference.step1 import stand_in
 from grader.reference.step1.solution import BIGRAMS
 
 from grader.checks import Work
+from grader.checks.sample import best_method
 
 
 @pytest.fixture(scope="module")
 def chain():
-    return sampling.chain(Work(stand_in.build()), BIGRAMS)
+    return Work(stand_in.build())(BIGRAMS.chain)
 
 
 def verdicts(chain, rows, trials):
@@ -22,7 +22,7 @@ def verdicts(chain, rows, trials):
     ids = np.zeros((100, trials), dtype=np.int64)
     for step in range(1, 100):
         ids[step] = (cumulative[ids[step - 1], :-1] < rng.random((trials, 1))).sum(axis=1)
-    return {sampling.best_method(chain, sample[:-1], sample[1:], 1e-7) for sample in ids.T}
+    return {best_method(chain, sample[:-1], sample[1:], 1e-7) for sample in ids.T}
 
 
 def test_a_right_sampler_passes(chain):

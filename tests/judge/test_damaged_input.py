@@ -10,7 +10,7 @@ import zipfile
 import numpy as np
 import pytest
 import yaml
-from helpers import FIXTURES, cells_of, notebook_bytes
+from helpers import cells_of, notebook_bytes
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
@@ -18,14 +18,11 @@ from grader.errors import RubricError
 from grader.intake.entries import Unreadable
 from grader.intake.hand_ins import collect
 from grader.intake.submission import open_submission
-from grader.pipeline import Pipeline, corpus_for
 from grader.records.trace import Trace
 from grader.report.pages import Pages
 from grader.rubric.loading import BUILT_IN, load_rubric
 from grader.rubric.wording import fill
 from grader.run import runner
-from grader.run.isolation import choose_isolation
-from grader.run.launcher import Launcher
 
 RUBRIC = load_rubric()
 NOTEBOOK = notebook_bytes(cells_of()[:2])
@@ -130,37 +127,33 @@ def test_rubrics(folder, tree):
 class Replay:
     """Grades one notebook for real, and then again with other evidence in place of its runs."""
 
-    def __init__(self, launcher, patch):
-        path = FIXTURES / "mistakes/columns_normalized.ipynb"
-        [self.hand_in] = collect([path], RUBRIC.limits.upload).hand_ins
-        corpus = corpus_for(RUBRIC, None, [])
-        self.pipeline = Pipeline(RUBRIC, corpus, launcher, choose_isolation(True))
+    def __init__(self, grader, patch):
+        self.grader, self.cells = grader, cells_of("mistakes/columns_normalized")
         self.records, self.change, self.run = {}, lambda kind, records: records, runner.Run.trace
         patch.setattr(runner.Run, "trace", lambda run: self.trace(run))
-        self.score = self.pipeline.grade(self.hand_in).score
+        self.score = grader(self.cells).score
 
     def trace(self, run):
-        text, kind = run.order.text, run.order.kind
-        if len(text) not in self.records:
+        key, kind = (len(run.order.text), run.order.cells), run.order.kind
+        if key not in self.records:
             [(_, stream)] = self.run(run).streams
-            self.records[len(text)] = [json.loads(line) for line in stream.splitlines()]
-        records = self.change(kind, copy.deepcopy(self.records[len(text)]))
+            self.records[key] = [json.loads(line) for line in stream.splitlines()]
+        records = self.change(kind, copy.deepcopy(self.records[key]))
         lines = (each if isinstance(each, bytes) else json.dumps(each).encode() for each in records)
         return Trace(((1, b"".join(line + b"\n" for line in lines)),), ())
 
     def grade(self, change, out):
         self.change = change
-        result = self.pipeline.grade(self.hand_in)
+        result = self.grader(self.cells)
         Pages(RUBRIC).write(result, out)
-        assert result.score is not None, result.problems
         assert 0 <= result.score <= 105
         return result.score
 
 
 @pytest.fixture(scope="module")
-def replay():
-    with Launcher() as launcher, pytest.MonkeyPatch.context() as patch:
-        yield Replay(launcher, patch)
+def replay(grade):
+    with pytest.MonkeyPatch.context() as patch:
+        yield Replay(grade, patch)
 
 
 def spoil(record, random):
