@@ -10,10 +10,10 @@ from grader.checks import Work, given_text
 from ..common import model
 from ..common.model import Index
 from ..common.steps import Bigrams, Labels, characters, encode, log_loss, to_probabilities
-from . import held_out
+from . import held_out, trigrams
 
 LOOP_PAIRS = 10_000
-LARGEST_FULL_CUBE = 128  # with more characters, only the contexts that occur get a row
+LARGEST_FULL_CUBE = 128  # characters
 
 
 def vocabulary(work: Work) -> Labels:
@@ -105,23 +105,25 @@ def distinct_unseen(work: Work) -> int:
     return int(work(unseen_pairs).count_nonzero())
 
 
-def context_rows(work: Work) -> Tensor:
-    """The row of the trigram table for each context `a * V + b`."""
-    pairs = work(BIGRAMS.pairs, "all").flatten()
-    if len(work(vocabulary)) <= LARGEST_FULL_CUBE:
-        return torch.arange(len(pairs), dtype=torch.int32)
-    return (pairs > 0).cumsum(0, dtype=torch.int32)
-
-
 def trigram_transitions(work: Work, part: str) -> Index:
+    """The context `a, b` is row `a * V + b`."""
     sequence, size = work(ids, part), len(work(vocabulary))
-    contexts = sequence[1:-1].add(sequence[:-2], alpha=size)
-    return work(context_rows).index_select(0, contexts), sequence[2:]
+    return sequence[1:-1].add(sequence[:-2], alpha=size), sequence[2:]
 
 
 def triples(work: Work, part: str) -> Tensor:
-    shape = int(work(context_rows)[-1]) + 1, len(work(vocabulary))
-    return model.tally(trigram_transitions(work, part), *shape)
+    size = len(work(vocabulary))
+    return model.tally(trigram_transitions(work, part), size**2, size)
+
+
+def numbered_triples(work: Work, fitted: str, scored: str) -> tuple[Tensor, Tensor, Tensor]:
+    parts = trigram_transitions(work, fitted), trigram_transitions(work, scored)
+    return trigrams.numbered(*parts, len(work(vocabulary)))
+
+
+def condensed_counts(work: Work, fitted: str, scored: str) -> tuple[Tensor, Tensor, Index]:
+    numbered = work(numbered_triples, fitted, scored)
+    return trigrams.condensed(work.use(model.count), numbered, len(work(vocabulary)))
 
 
 def trigram_counts(work: Work, part: str) -> Tensor:
@@ -131,6 +133,10 @@ def trigram_counts(work: Work, part: str) -> Tensor:
 
 
 def trigram_loss(work: Work, fitted: str, scored: str) -> float:
+    if len(work(vocabulary)) > LARGEST_FULL_CUBE:
+        counts, weights, index = work(condensed_counts, fitted, scored)
+        table = work.use(model.orient)(to_probabilities(work, counts))
+        return log_loss(work, table, weights, lambda: index)
     table = work.use(model.orient)(to_probabilities(work, work(trigram_counts, fitted)))
     return log_loss(work, table, work(triples, scored), lambda: trigram_transitions(work, scored))
 
@@ -146,6 +152,7 @@ def figures(work: Work) -> dict[str, Any]:
     def among(test: Any) -> Tensor:
         return torch.tensor([bool(test(label)) for label in labels])
 
+    _, in_training, in_validation = work(numbered_triples, "train", "validation")
     after_capital = counts[among(str.isupper)].sum(dim=0)
     shares = {"capital": str.isupper, "lower_case": str.islower, "colon": ":".__eq__}
     commonest = new.flatten().argsort(descending=True, stable=True)[: min(3, work(distinct_unseen))]
@@ -167,5 +174,5 @@ def figures(work: Work) -> dict[str, Any]:
         },
         "unsmoothed_train_loss": work(BIGRAMS.unsmoothed_loss, "train", "train"),
         "trigram_train_loss": work(trigram_loss, "train", "train"),
-        "trigram_unseen": int(work(triples, "validation")[work(triples, "train") == 0].sum()),
+        "trigram_unseen": int(torch.isin(in_validation, in_training, invert=True).sum()),
     }
