@@ -14,7 +14,7 @@ from grader.judge.explanation import Explanation
 from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, written_targets
 from grader.lineage.graph import Lineage
 from grader.lineage.nodes import Node, Statement
-from grader.records.evidence import Grid, Observation, Outline, Step, Symbols
+from grader.records.evidence import Grid, Observation, Step, Symbols
 
 RESULT_ROLES = ("bound", "returned", "shown", "printed")
 MAX_ATTEMPTS, MAX_COPIES = 400, 80
@@ -39,7 +39,10 @@ class Attempt:
     def is_none(self) -> bool:
         """As from a function that lacks its `return`: no more of a value than after an error."""
         seen = self.observation
-        return bool(seen and isinstance(seen.value, Outline) and seen.value.type == "None")
+        is_assigned = self.statement and isinstance(
+            self.statement.tree, ast.Assign | ast.FunctionDef
+        )
+        return bool(is_assigned and seen and getattr(seen.value, "type", "") == "None")
 
     @property
     def order(self) -> int:
@@ -103,6 +106,7 @@ def _numbers(places: list[Observation], state: Explanation) -> list[Attempt]:
         each
         for each in places
         if (each.shown or not each.site.in_loop)
+        and not each.path.startswith(".")  # an object's settings
         and len(view.at_place_of(each)) < MANY_TURNS
         and not lineage.is_literal(each)
     ]
@@ -187,13 +191,13 @@ def _is_read_off(seen: Observation, state: Explanation) -> bool:
     at = np.searchsorted(entries, numbers - 1e-6 * abs(numbers)).clip(max=len(entries) - 1)
     if not (abs(entries[at] - numbers) <= 2e-6 * abs(numbers)).all():
         return False
-    if not isinstance(value, float) or not value.is_integer() or value in sizes:
+    if not isinstance(value, float) or not value.is_integer():
         return True
     # Most small whole numbers are some entry of a table, so these must have been looked up.
     own = state.own(state.lineage.nodes_of(seen))
+    work = ast.Compare if value in sizes else ast.Compare | ast.BinOp
     return not any(
-        isinstance(node.tree, ast.Compare | ast.BinOp) or "count_nonzero" in node.operations
-        for node in own
+        isinstance(node.tree, work) or "count_nonzero" in node.operations for node in own
     )
 
 

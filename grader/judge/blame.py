@@ -64,7 +64,8 @@ class Blame:
         if self.failure:
             return place_of(self.failure)
         nodes = [node for node in self.nodes if node.statement in self.suspects]
-        if not any(map(_does_work, nodes)) and (callers := self.attempt.nodes[-1].callers):
+        callers = self.attempt.nodes[-1].callers
+        if self.attempt.is_number and callers and not any(map(_does_work, nodes)):
             return callers[0].cell, callers[0].line  # the helper is sound, so it was called wrongly
         nodes = nodes or [*self.nodes]
         # The first value that is plainly not right, else the result itself.

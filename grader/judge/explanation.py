@@ -10,7 +10,7 @@ from grader.checks import Check, Mistake
 from grader.judge.search import Mistakes, Search
 from grader.lineage.graph import Lineage
 from grader.lineage.nodes import Node, ancestors
-from grader.records.evidence import Grid, Observation, Sequence, Step
+from grader.records.evidence import Coding, Grid, Observation, Sequence, Step
 
 MAX_COMBINED = 4
 
@@ -83,7 +83,9 @@ class Explanation:
         if check.sort == "number":
             return check.is_distinctive(expected) and self.search.is_original(check, seen)
         # A table's keys and a text's ids show the tokens, but hold more.
-        holds_more = isinstance(seen.value, Sequence) or (seen.step, seen.site.name) in self._tables
+        holds_more = (
+            isinstance(seen.value, Sequence | Coding) or (seen.step, seen.site.name) in self._tables
+        )
         return not (check.sort == "tokens" and holds_more)
 
     @cached_property

@@ -112,6 +112,11 @@ class Fitter:
     def inputs(self, attempt: Attempt) -> set[frozenset[Check]]:
         return self._slice(attempt.nodes)[1]
 
+    def lacks_table(self, check: Check) -> bool:
+        """Whether it is a result of the text for which no table was recognised."""
+        needs = self._needs(check)
+        return check.sort == "number" and bool(needs) and not _results(needs)
+
     def converts(self, check: Check) -> bool:
         """Whether the check only restates an earlier number."""
         return any(each.sort == "number" for each in self._needs(check))
@@ -120,8 +125,12 @@ class Fitter:
         """The work since the last landmarks, those landmarks, and that work's operations."""
 
         def compute() -> tuple[set[Node], set[frozenset[Check]], set[str]]:
-            own = ancestors(nodes, self.marks.keys() - set(nodes))
-            inputs = {self.marks[node] for node in own.difference(nodes) if node in self.marks}
+            same = {
+                each for node in nodes for each in self.marks.get(node, ()) if each.sort == "number"
+            }
+            stops = {node for node, checks in self.marks.items() if same.isdisjoint(checks)}
+            own = ancestors(nodes, stops := stops.difference(nodes))
+            inputs = {self.marks[node] for node in own & stops}
             return (
                 own,
                 inputs,
@@ -182,12 +191,13 @@ class Fitter:
             distance += (least := min(costs.values()))
             used |= {each for each, cost in costs.items() if cost == least}
         spare = [each for each in inputs - used if not _are_tokens(each)]
-        if check.sort == "number" and not _tables(needs) and not self.converts(check):
+        if check.sort == "number" and not _results(needs):
             # No table of this check's was recognised, so it must come from some other, its own.
             is_begun = not own.isdisjoint(self._unknown_tables) or not all(
                 map(self._is_whole_text, needs)
             )
-            if not is_begun or (strict and any(map(_tables, spare))):
+            uses_a_model = any(not getattr(one, "whole", True) for each in spare for one in each)
+            if not is_begun or (strict and uses_a_model):
                 return None
         return distance + strict * sum(
             0.25 if any(one.sort == "text" for one in each) else 1 for each in spare

@@ -12,6 +12,7 @@ from grader.records.evidence import Observation
 
 Pairs = dict[Check, tuple[Attempt, Fit]]
 SWAPS_ALLOWED = 1  # students do a task or two out of turn
+UNLIKELY = 0.75
 MISPLACED = 0.25  # the cost of each further one, beside 1 for a wrong input
 
 
@@ -67,6 +68,7 @@ class _Pairing:
                 if fit := self.fitter.fit(check, attempt, is_in_place):
                     cost = fit.distance + MISPLACED * max(0, swaps - SWAPS_ALLOWED)
                     if cost == fit.distance or cost < 1.5:
+                        cost += UNLIKELY * self._is_unlikely(check)
                         yield (
                             (cost, fit.is_repeat, fit.gap, fit.is_hidden, at, fit.order),
                             check,
@@ -90,6 +92,11 @@ class _Pairing:
             self.fitter = replace(
                 self.fitter, marks={**marks, **dict.fromkeys(best.nodes, frozenset([check]))}
             )
+
+    def _is_unlikely(self, check: Check) -> bool:
+        """Nobody asked for a bystander, and without its table a result fits almost anything."""
+        is_graded = check in self.fitter.state.search.assignment.checks
+        return not is_graded or self.fitter.lacks_table(check)
 
     def _rank(self, check: Check) -> int:
         return self.fitter.state.search.everything.index(check)
