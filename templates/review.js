@@ -74,10 +74,11 @@ async function save(form) {
 for (const card of cards) {
   const form = card.querySelector("form");
   const draft = JSON.parse(sessionStorage.getItem(draftKey(form)));
-  if (draft) [form.points.value, form.comment.value] = draft;
+  const shared = form.shared ?? {};
+  if (draft) [form.points.value, form.comment.value, shared.checked] = draft;
   label(form);
   form.addEventListener("input", () => {
-    sessionStorage.setItem(draftKey(form), JSON.stringify([form.points.value, form.comment.value]));
+    sessionStorage.setItem(draftKey(form), JSON.stringify([form.points.value, form.comment.value, shared.checked]));
     label(form);
   });
   form.addEventListener("submit", (event) => {
@@ -151,6 +152,7 @@ if (student) {
     show(refused);
     refuse(refused.querySelector("form"), note.refusal);
   }
+  point(current());
   notebook.focus({ preventScroll: true });
   const back = document.getElementById("to-cards");
   new IntersectionObserver(([seen]) => back.classList.toggle("needed", !seen.isIntersecting)).observe(document.getElementById("cards"));

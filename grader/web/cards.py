@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from grader.classroom.overrides import TOTAL, Decision, most_points
+from grader.classroom.overrides import TOTAL, Decision
 from grader.records.result import CheckResult, Result
 from grader.report.view import Fix, Outline
 from grader.web.concerns import QUESTION, Entry, sharing
@@ -18,7 +18,6 @@ class Card:
     doubts: list[str]
     is_waiting: bool
     decision: Decision | None
-    most: float
     seen: str
     others: list[Entry]  # who share the finding
 
@@ -54,7 +53,6 @@ def cards(entry: Entry, outline: Outline, everyone: Collection[Entry], topic: st
             doubts=_doubts(entry, result, id_),
             is_waiting=id_ in waiting,
             decision=entry.decisions.get(id_),
-            most=most_points(entry.rubric, id_),
             seen=stamp(entry, result, id_),
             others=sharing(entry, id_, everyone),
         )

@@ -89,13 +89,16 @@ class Entry:
     def finding(self, check: str) -> Hashable | None:
         """Equal for students whom one decision on this check fits. None if it is theirs alone."""
         row = self.row
+        if check != TOTAL and self.rubric.checks[check].manual:
+            return None
         if decision := self.decisions.get(check):
             # Those who were decided together can be changed together.
-            return decision.reviewer, decision.time, decision.points, decision.comment
+            together = decision.reviewer, decision.time, decision.points, decision.comment
+            return together if decision.time else None
         doubts = frozenset(each.kind for each in self.concerns if each.check == check)
         if check == TOTAL:
             return (doubts, row.refusal, row.scores, row.score) if doubts else None
-        if QUESTION in doubts or not row.scores:
+        if not row.scores:
             return None
         loss = next((each for each in row.losses if each.check == check), None)
         if loss and loss.is_named:

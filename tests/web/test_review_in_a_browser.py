@@ -56,7 +56,7 @@ class Reviewer:
         self.browser = browser
 
     def wait(self, script):
-        waiting = WebDriverWait(self.browser, 60, 0.03, [WebDriverException])
+        waiting = WebDriverWait(self.browser, 60, 0.05, [WebDriverException])
         return waiting.until(lambda browser: browser.execute_script(f"return {script}"))
 
     def type(self, *keys):
@@ -139,7 +139,7 @@ def test_from_download_to_gradebook_and_feedback(tmp_path):
     assert {number: float(grade) for number, grade in grades(out).items()} == expected
     with zipfile.ZipFile(out / "feedback.zip") as feedback:
         assert len(feedback.namelist()) == 60
-        assert b"Half for the idea" in feedback.read("student_1003_9003_step1.ipynb")
+        assert b"Half for the idea" in feedback.read("student_1003_9003_feedback.ipynb")
 
 
 def grades(out):

@@ -167,13 +167,11 @@ def test_a_question_waits_until_it_has_points(ann):
     assert not {"di", "ed", "hal"} & set(ann.queue(topic="question:why"))
 
 
-@pytest.mark.parametrize(
-    "typed",
-    [{"points": each} for each in ("15", "-1", "+2", "nan", "1e1", "half")]
-    + [{"comment": "x" * 20_000}, {"check": "nothing"}],
-)
-def test_a_wrong_entry_stores_nothing(ann, desk, typed):
-    assert ann.form("cy", "counts")(**typed).status_code == 400
+def test_a_wrong_entry_stores_nothing(ann, desk):
+    save = ann.form("cy", "counts")
+    for points in ("15", "-1", "+2", "nan", "1e1", "half"):
+        assert "from 0 to 14" in save(points=points).text
+    assert save(comment="x" * 20_000).status_code == save(check="nothing").status_code == 400
     assert not desk.folder.decisions("cy")
 
 
