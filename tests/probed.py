@@ -2,8 +2,11 @@
 
 import ast
 import builtins
+import inspect
 import os
+from contextlib import suppress
 from dataclasses import fields
+from functools import partial
 
 from grader.kernel.probe.recorder import Probe
 from grader.kernel.probe.rewrite import PROBE
@@ -29,7 +32,12 @@ def execute(source, names, probed, evidence=os.devnull):
             tree = probe.instrument(tree)
             assert PROBE in ast.unparse(tree)
         try:
-            exec(compile(tree, "cell", "exec"), names)
+            compiler = partial(compile, filename="cell", mode="exec")
+            exec(probe.compiled(tree, compiler) if probed else compiler(tree), names)
         except Exception as raised:
             error = type(raised), str(raised)
+        # Left alone, they would end under another test's probe.
+        for generator in filter(inspect.isgenerator, list(names.values())):
+            with suppress(Exception):
+                generator.close()
     return {name: value for name, value in names.items() if not name.startswith("__")}, error

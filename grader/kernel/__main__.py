@@ -12,9 +12,11 @@ def main() -> None:
     intercept_files()
     # The debugger and the completer, which nobody can use here, take a tenth of a second to load.
     sys.modules.update(dict.fromkeys(("debugpy", "jedi")))  # type: ignore[arg-type]
+    from grader.kernel.hosts.libraries import patch_once_for_all
     from grader.kernel.process.shell import warm_shell
     from grader.kernel.process.start import run_kernel
 
+    patch_once_for_all()
     warm_shell()
     if sys.argv[1] == "--serve":
         from grader.kernel.process.server import serve

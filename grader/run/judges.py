@@ -11,8 +11,6 @@ from typing import Any
 
 from grader.cache import file_state
 from grader.errors import GraderError
-from grader.records.findings import Finding
-from grader.records.trace import Trace
 from grader.rubric.schema import Rubric
 from grader.run.launcher import Launcher
 
@@ -25,16 +23,7 @@ log = logging.getLogger("grader")
 
 
 class JudgePool:
-    """Has the methods of `Assessor`, for any thread. Call `warm_up` first."""
-
-    def twin_text(self, seed: str, full: bool) -> str:
-        return str(self.call("twin_text", seed, full))
-
-    def assess(
-        self, cells: tuple[str, ...], main: Trace, twins: list[tuple[str, Trace]]
-    ) -> tuple[list[Finding], bool]:
-        findings, undecided = self.call("assess", cells, main, twins)
-        return findings, undecided
+    """Calls the methods of `Assessor`, from any thread. Call `warm_up` first."""
 
     def __init__(self, rubric: Rubric, text: str, launcher: Launcher, jobs: int) -> None:
         self.files_read: dict[str, str] = {}  # by the reference, each with its state at the time

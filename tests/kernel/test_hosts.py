@@ -124,7 +124,10 @@ def results(tmp_path_factory):
         name: [re.sub(r"plt.imshow.*", picture, cell) for cell in cells_of()[:8]]
         for name, picture in PLOTLY.items()
     }
-    return grade_all(folder, HABITS | pictures | {"draws": [DRAWS], "again": [DRAWS, "pass"]})
+    *most, last = cells_of()[:8]
+    strays = [*most, f"return 1\nif text: break\n{last}\ncontinue"]
+    others = {"draws": [DRAWS], "again": [DRAWS, "pass"], "strays": strays}
+    return grade_all(folder, HABITS | pictures | others)
 
 
 @pytest.mark.parametrize("name", [*HABITS, *PLOTLY, "two"])
@@ -135,6 +138,11 @@ def test_the_habit_raises_nothing(results, name):
 @pytest.mark.parametrize("name", PLOTLY)
 def test_plotly_draws_a_heatmap(results, name):
     assert lost(results[name]) == {}
+
+
+def test_a_statement_that_does_not_compile_fails_alone(results):
+    assert lost(results["strays"]) == {}
+    assert "SyntaxError: 'return' outside function" in results["strays"]["problems"][0]["message"]
 
 
 def test_unseeded_draws_repeat(results):

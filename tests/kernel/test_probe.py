@@ -39,6 +39,15 @@ def test_instrumented_code_computes_the_same(source, n, k):
     )
 
 
+def test_loops_too_deep_to_instrument_run_unwatched(tmp_path):
+    loops = "".join(f"{' ' * depth}for _ in [0]:\n" for depth in range(7))
+    source = f"{loops}{' ' * 7}out = 2.5"
+    names, error = execute(source, {}, True, tmp_path / "e")
+    records = [json.loads(line) for line in (tmp_path / "e").read_text().splitlines()]
+    assert (names["out"], error) == (2.5, None)
+    assert {"kind": "lost"} in records
+
+
 def test_a_long_loop_leaves_little_evidence_and_no_counter(tmp_path):
     execute(
         "total = 0\nfor i in range(100_000):\n    total += 1\n    half = i / 2",

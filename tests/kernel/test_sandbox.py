@@ -213,7 +213,7 @@ def attempts_on(home, parts, checkout, ports, bystander):
         "expected": f"read('{parts}/rubrics/default.expected.yaml')",
         "fixtures": f"read('{parts}/fixtures/stand_in_counts.json')",
         "history": f"read('{checkout}/.git/history')",
-        "import": "shell(sys.executable + ' -c \"import grader.reference.model\"')",
+        "import": "shell(sys.executable + ' -c \"import grader.reference.common.model\"')",
         "submission": f"read('{home}/in/b.ipynb')",
         "results": f"read('{home}/out/earlier')",
         "home": f"read({note!r})",

@@ -97,15 +97,16 @@ def test_a_fault_in_the_judge_costs_no_points_and_spares_the_others(tmp_path, fa
 
 
 def test_a_judge_that_is_stuck_is_replaced(tmp_path, monkeypatch):
-    monkeypatch.setattr(judges, "SECONDS", 1)
+    monkeypatch.setattr(judges, "SECONDS", 4)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "length.yaml").write_text(RUBRIC)
     stuck = "if not os.path.exists('once'): open('once', 'w').close(); os.read(os.pipe()[0], 1)"
     (tmp_path / "length.py").write_text(REFERENCE % stuck)
     with Launcher() as launcher:
         pool = judges.JudgePool(load_rubric("length.yaml"), "ab" * 2000, launcher, 1)
+        launcher.preload_for(REFERENCE)
         pool.warm_up()
-        assert pool.call("twin_text", "seed", False) == "ab" * 1000
+        assert pool.call("first_twin", "seed").text == "ab" * 1000
     assert (tmp_path / "once").exists()
 
 

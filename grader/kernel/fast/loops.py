@@ -1,13 +1,13 @@
 """Finds where a loop reads or updates one cell of a table, and routes that to `Cells`."""
 
 import ast
-from copy import deepcopy
+import pickle
 from dataclasses import dataclass
 from typing import cast
 
 from grader.kernel.fast.cells import LARGEST_STEP, NUMBER_FUNCTIONS
 from grader.kernel.probe.rewrite import probe_call
-from grader.kernel.probe.syntax import called_name
+from grader.kernel.probe.syntax import called_name, walk
 
 Loop = ast.For | ast.While
 NUMBER_CALLS = frozenset(function.__name__ for function in NUMBER_FUNCTIONS)
@@ -21,11 +21,11 @@ def with_fast_cells(loop: Loop, written: Loop, site: int) -> ast.stmt:
 
     `loop` runs the later turns of `written`, which alone shows what is iterated over.
     """
-    nodes = list(ast.walk(written))
+    nodes = walk(written)
     if not any(map(_used_cell, nodes)) or any(map(_swaps_data, nodes)):
         return loop
     routing = _Routing(nodes, site)
-    fast = deepcopy(loop)
+    fast = pickle.loads(pickle.dumps(loop))  # `deepcopy` takes five times as long
     routing.visit(fast)
     if not routing.set_up:
         return loop
@@ -87,7 +87,7 @@ def _used_cell(node: ast.AST) -> _Cell | None:
 def _is_repeatable(node: ast.expr) -> bool:
     return not any(
         isinstance(part, ast.Call | ast.NamedExpr | ast.Yield | ast.YieldFrom | ast.Await)
-        for part in ast.walk(node)
+        for part in walk(node)
     )
 
 
@@ -126,7 +126,7 @@ class _Routing(ast.NodeTransformer):
         }
         for node in nodes:
             if cell := _used_cell(node):
-                read_too = ast.walk(node) if isinstance(node, ast.Assign) else ()
+                read_too = walk(node) if isinstance(node, ast.Assign) else ()
                 parts.update(map(id, (cell.table, *read_too)))
         self.used_whole = {
             ast.unparse(node)

@@ -1,7 +1,11 @@
 """Adapts each library as a notebook imports it."""
 
 import importlib
+import inspect
 from contextlib import suppress
+from types import FrameType
+from typing import Any
+from unittest.mock import patch
 
 from wrapt import register_post_import_hook
 
@@ -10,13 +14,28 @@ from grader.kernel.hosts import network, pictures, pools, tensors
 
 def preload(modules: list[str]) -> None:
     for name in modules:
-        with suppress(Exception):  # whoever needs it will report it
+        # Whoever needs a module that fails will report it.
+        with suppress(Exception), patch("inspect.getframeinfo", _place_of):
             module = importlib.import_module(name)
             if name == "matplotlib.pyplot":
                 module.switch_backend("agg")  # which loads it
 
 
-def patch_on_import() -> None:
-    for kind in (network, pictures, pools, tensors):
-        for name, patch in kind.PATCHES.items():
-            register_post_import_hook(patch, name)
+def _place_of(frame: FrameType, context: int = 1) -> inspect.Traceback:
+    """Torch asks where each of its operators is defined. Python would search every module."""
+    code = frame.f_code
+    return inspect.Traceback(code.co_filename, frame.f_lineno, code.co_name, None, None)
+
+
+def patch_once_for_all() -> None:
+    """What every kernel inherits from the server. So does the judge, to which it is harmless."""
+    _patch_on_import(tensors.PATCHES | pictures.SPARED)
+
+
+def patch_for_notebook() -> None:
+    _patch_on_import(network.PATCHES | pictures.PATCHES | pools.PATCHES)
+
+
+def _patch_on_import(patches: dict[str, Any]) -> None:
+    for name, adapt in patches.items():
+        register_post_import_hook(adapt, name)

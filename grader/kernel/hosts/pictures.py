@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Sized
 from functools import wraps
 from typing import Any
+from unittest.mock import patch
 
 from grader.kernel.hosts.inert import Inert, nothing
 from grader.kernel.probe.recorder import active_probe
@@ -88,6 +89,25 @@ def _show_progress_as_text(notebook: Any) -> None:
     notebook.trange = notebook.tnrange = std.trange
 
 
+def _spare_docstrings(artist: Any) -> None:
+    """Matplotlib would list the properties of every class in its help, as it is imported."""
+    artist.ArtistInspector.get_setters = lambda _: []
+    artist.ArtistInspector.get_aliases = lambda _: {}
+
+
+def _spare_ticks(base: Any) -> None:
+    """New axes would make their ticks, only to style them."""
+    create, axis = base._AxesBase.__init__, base.maxis.Axis
+
+    @wraps(create)
+    def without_ticks(*args: Any, **kwargs: Any) -> None:
+        with patch.multiple(axis, set_tick_params=nothing, set_clip_path=nothing):
+            create(*args, **kwargs)
+
+    base._AxesBase.__init__ = without_ticks
+
+
+SPARED = {"matplotlib.artist": _spare_docstrings, "matplotlib.axes._base": _spare_ticks}
 PATCHES = {
     "matplotlib.pyplot": _patch_pyplot,
     "seaborn.matrix": _patch_seaborn,

@@ -48,6 +48,6 @@ class _NotebookImporter(InertPackage):
 def _forget(package: ModuleType) -> None:
     # Not by a search of sys.modules, which would copy 3 MB of the server's pages.
     del sys.modules[package.__name__]
-    for name, member in vars(package).items():
+    for name, member in vars(package).items() if "__path__" in vars(package) else ():
         if getattr(member, "__name__", "") == f"{package.__name__}.{name}":
             _forget(member)

@@ -8,8 +8,7 @@ The original nodes are shared between the copies, and never mutated.
 import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from grader.kernel.fast.loops import with_fast_cells
 from grader.kernel.probe.rewrite import probe_call
@@ -28,8 +27,7 @@ FORMATTING_CALLS = frozenset(("format", "round", "str", "repr"))
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """A place in the source where the probe looks."""
 
     node: int  # its number in the tree
@@ -109,12 +107,12 @@ class Instrumenter:
         if isinstance(target, ast.Tuple) and all(
             isinstance(each, ast.Name) for each in target.elts
         ):
-            names = [ast.unparse(each) for each in target.elts]
+            names = [_source(each) for each in target.elts]
             return [
                 _with(node, value=self._descend(value)),
                 *self._look_at(names, node, "bound"),
             ]
-        watched = _with(node, value=self._watch(value, "bound", ast.unparse(target)))
+        watched = _with(node, value=self._watch(value, "bound", _source(target)))
         if isinstance(target, ast.Subscript) and not self.in_loop:
             return [watched, *self._look_at(changed_names(target), node, "inner")]
         return [watched]
@@ -208,7 +206,7 @@ class Instrumenter:
         ):
             return node
         if not name and isinstance(node, ast.Name | ast.Attribute):
-            name = ast.unparse(node)
+            name = _source(node)
         site = self._site(node, role, name)
         return ast.copy_location(probe_call("see", site, self._parts(node)), node)
 
@@ -314,10 +312,12 @@ def hot_flag(site: int) -> str:
     return f"__hot_{site}__"
 
 
-def locate(tree: ast.AST) -> None:
-    """As `ast.fix_missing_locations`, which would take a quarter of the time of instrumenting."""
+def locate(tree: ast.AST, written: set[ast.AST]) -> None:
+    """As `ast.fix_missing_locations`, but it does not look inside what the student has written."""
     waiting = [(tree, {"lineno": 1, "col_offset": 0, "end_lineno": 1, "end_col_offset": 0})]
     for node, outer in waiting:
+        if node in written:
+            continue
         fields = vars(node)
         if "lineno" in fields:
             outer = fields
@@ -328,6 +328,10 @@ def locate(tree: ast.AST) -> None:
                 waiting += [(each, outer) for each in child if isinstance(each, ast.AST)]
             elif name != "ctx" and isinstance(child, ast.AST):
                 waiting.append((child, outer))
+
+
+def _source(node: ast.expr) -> str:
+    return node.id if isinstance(node, ast.Name) else ast.unparse(node)
 
 
 def _with(node: Node, **fields: Any) -> Node:

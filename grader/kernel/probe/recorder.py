@@ -8,9 +8,9 @@ import ast
 import builtins
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from importlib.machinery import FileFinder, SourceFileLoader
 from itertools import chain, islice, repeat
 from pathlib import Path
@@ -22,7 +22,7 @@ from grader.kernel.fast import lists as fastlists
 from grader.kernel.probe.instrument import WATCHED_TURNS, Instrumenter, Place, hot_flag, locate
 from grader.kernel.probe.printed import Printed
 from grader.kernel.probe.repair import Repairs
-from grader.kernel.probe.rewrite import PROBE, Portable, probe_call
+from grader.kernel.probe.rewrite import PROBE, make_portable, probe_call
 from grader.kernel.probe.syntax import changed_names, numbered
 from grader.kernel.probe.training import Training
 from grader.kernel.probe.values import Reader, Record
@@ -94,32 +94,38 @@ class Probe:
         return ast.Module([node for _, nodes in self.watch(tree, module) for node in nodes], [])
 
     def watch(self, tree: ast.Module, module: str = "") -> list[tuple[ast.stmt, list[ast.stmt]]]:
-        """Each statement, with what to run for it: itself, where our version would not compile."""
+        """Each statement, with what to give to `compiled` for it."""
         within = self.step if self.line or module else ""  # its lines are not the cell's
         self._units_in_step += bool(within and not module)
         unit = module or (f"{within}/{self._units_in_step}" if within else str(self.cell))
         self._sites_in_unit[unit] = 0
-        try:
-            self._describe(tree, unit, within, bool(module))
-            Portable(self.spec.text_kind, self.spec.probe.get("sizes", {})).visit(tree)
-            statements = [(each, self._watched(each, unit, bool(within))) for each in tree.body]
-            self._known_names.update(changed_names(tree))
-            whole = ast.Module([node for _, nodes in statements for node in nodes], [])
-            locate(whole)
-            compile(whole, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-            return statements
-        except (RecursionError, SyntaxError, ValueError):
-            ast.fix_missing_locations(tree)
-        # If this raises too, the fault is the notebook's, and none of the cell runs.
-        compile(tree, f"<cell {self.cell}>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
-        self.writer.note_loss()
-        return [(each, [each]) for each in tree.body]
-
-    def _describe(self, tree: ast.Module, unit: str, within: str, is_module: bool) -> None:
-        """Number the nodes, and hand over the code, from which the judge works out lineage."""
         nodes = numbered(tree)
         for number, node in enumerate(nodes):
             node.number = number  # type: ignore[union-attr]
+        if self.spec.text_kind != "twin" or self.repairs:  # a twin has the main run's lineage
+            self._describe(tree, nodes, unit, within, bool(module))
+        make_portable(nodes, self.spec.text_kind, self.spec.probe.get("sizes", {}))
+        self._known_names.update(changed_names(tree))
+        statements = [(each, self._watched(each, unit, bool(within))) for each in tree.body]
+        locate(ast.Module([node for _, nodes in statements for node in nodes], []), set(nodes))
+        return statements
+
+    def compiled(self, tree: Any, compiler: Callable[[Any], CodeType]) -> CodeType:
+        """Of instrumented statements. Where ours do not compile, the student's run unwatched."""
+        try:
+            return compiler(tree)
+        except (RecursionError, SyntaxError, ValueError):
+            if not isinstance(getattr(tree, "body", None), list):
+                raise
+        tree.body = [getattr(node, "written", node) for node in tree.body]
+        code = compiler(tree)  # if this raises too, the fault is the notebook's
+        self.writer.note_loss()
+        return code
+
+    def _describe(
+        self, tree: ast.Module, nodes: list[Any], unit: str, within: str, is_module: bool
+    ) -> None:
+        """Hand over the code, from which the judge works out lineage."""
         with suppress(ValueError, RecursionError):
             lines = [self.line if within else node.lineno for node in nodes]
             source = {"unit": unit, "cell": self.cell, "within": within, "is_module": is_module}
@@ -129,17 +135,24 @@ class Probe:
 
     def _watched(self, statement: ast.stmt, unit: str, nested: bool) -> list[ast.stmt]:
         def register(place: Place) -> int:
-            return self._register(unit, replace(place, line=self.line) if nested else place)
+            return self._register(unit, place._replace(line=self.line) if nested else place)
 
         if getattr(statement, "module", "") == "__future__":
             return [statement]
         site = register(Place(getattr(statement, "number", -1), statement.lineno, "printed"))
         mark = ast.Assign([ast.Name("__mark__", ast.Store())], probe_call("begin", site), None)
-        hooked = self.repairs.hook(statement, unit) if self.repairs else [statement]
-        nodes = Instrumenter(register).block(hooked)
-        if len(nodes) > 1:  # so that they fail together
-            nodes = [ast.If(ast.Constant(True), nodes, [])]
-        return [ast.copy_location(each, statement) for each in [mark] * (not nested) + nodes]
+        vars(mark)["begins"] = site  # so that the shell need not compile it
+        try:
+            hooked = self.repairs.hook(statement, unit) if self.repairs else [statement]
+            nodes = Instrumenter(register).block(hooked)
+        except (RecursionError, SyntaxError, ValueError):
+            self.writer.note_loss()
+            nodes = [statement]
+        # Several are made one, so that they fail together.
+        watched = ast.If(ast.Constant(True), nodes, []) if len(nodes) > 1 else nodes[0]
+        if watched is not statement:
+            vars(watched)["written"] = statement
+        return [ast.copy_location(each, statement) for each in [mark] * (not nested) + [watched]]
 
     def watch_modules_in(self, folder: Path) -> None:
         """Instrument the helper modules that came with the notebook, as they are imported."""
@@ -149,7 +162,9 @@ class Probe:
             def get_code(self, fullname: str) -> CodeType:
                 probe._own_modules.add(fullname)
                 tree = probe.instrument(ast.parse(self.get_data(self.path), self.path), fullname)
-                return compile(tree, self.path, "exec", dont_inherit=True)
+                return probe.compiled(
+                    tree, partial(compile, filename=self.path, mode="exec", dont_inherit=True)
+                )
 
         def finder(entry: str) -> FileFinder:
             if not Path(entry).resolve().is_relative_to(folder):
@@ -282,7 +297,7 @@ class Probe:
         if site not in self._announced:
             self._announced.add(site)
             self.writer.write(
-                {"kind": "site", "id": site_id, "unit": unit, "cell": cell, **vars(place)}
+                {"kind": "site", "id": site_id, "unit": unit, "cell": cell, **place._asdict()}
             )
         turn = self._turns[site, path + value["kind"]]
         self._turns[site, path + value["kind"]] += 1

@@ -11,13 +11,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from grader.kernel.probe.containers import UNBOUND, Student, containers
 from grader.kernel.probe.instrument import Place, Role
 from grader.kernel.probe.rewrite import PROBE
+from grader.kernel.probe.syntax import walk
 
 if TYPE_CHECKING:
     from grader.kernel.probe.recorder import Probe
@@ -116,13 +117,15 @@ class Repairs:
     def _statements(self, shell: Any, cell: int) -> list[tuple[CodeType, set[str]]]:
         if cell not in self._compiled:
             self._compiled[cell] = []
+            compiler = partial(compile, filename=f"<cell {cell}>", mode="exec")
             with suppress(SyntaxError, ValueError, RecursionError):
                 tree = ast.parse(shell.transform_cell(self.cells[cell - 1]))
                 for statement, watched in self.probe.watch(tree):
                     if f"{cell}:{getattr(statement, 'number', -1)}" not in self.needless:
-                        code = compile(ast.Module(watched, []), f"<cell {cell}>", "exec")
-                        names = {getattr(each, "id", "") for each in ast.walk(statement)}
-                        self._compiled[cell].append((code, names))
+                        names = {getattr(each, "id", "") for each in walk(statement)}
+                        with suppress(SyntaxError):  # such as a stray `return`
+                            code = self.probe.compiled(ast.Module(watched, []), compiler)
+                            self._compiled[cell].append((code, names))
         return self._compiled[cell]
 
     # Rewriting

@@ -4,6 +4,7 @@ import ast
 import re
 from typing import Any
 
+from grader.kernel.probe.syntax import walk
 from grader.kernel.spec import TextKind
 
 PROBE = "__probe__"  # the probe's name among the builtins; the dunders keep it from being mangled
@@ -16,42 +17,36 @@ def probe_call(method: str, *args: ast.expr | int | str | None) -> ast.Call:
     )
 
 
-class Portable(ast.NodeTransformer):
-    def __init__(self, text_kind: TextKind, sizes: dict[str, int]) -> None:
-        self.text_kind, self.sizes = text_kind, sizes
-
-    def visit_Constant(self, node: ast.Constant) -> ast.Constant:
-        if type(node.value) is int and node.value.bit_length() < 64:
+def make_portable(
+    nodes: list[ast.stmt | ast.expr], text_kind: TextKind, sizes: dict[str, int]
+) -> None:
+    """Changes these nodes, which are all those of a tree, in place."""
+    for node in nodes:
+        if type(node) is ast.Constant and type(node.value) is int and node.value.bit_length() < 64:
             # A size of the course text, written as a literal, stands for the same size of this one.
-            node.value = self.sizes.get(str(node.value), node.value)
-        return node
+            node.value = sizes.get(str(node.value), node.value)
+        elif type(node) is ast.Assert:
+            _excuse(node, text_kind)
+        elif type(node) is ast.FunctionDef:
+            _hoist_declarations(node)
 
-    def visit_Assert(self, node: ast.Assert) -> ast.stmt:
-        """An assertion about another text or machine is evaluated, but stops nothing."""
-        needs_gpu = any(
-            getattr(part, "attr", "") in ("cuda", "is_cuda") for part in ast.walk(node.test)
-        )
-        self.generic_visit(node)
-        # The stand-in has the course text's statistics, so only what quotes the text can differ.
-        if (
-            self.text_kind == "twin"
-            or needs_gpu
-            or (self.text_kind == "stand_in" and _quotes_text(node.test))
-        ):
-            # Still an assertion, so that its sites are numbered alike on every text.
-            node.test = ast.copy_location(
-                ast.BoolOp(ast.Or(), [node.test, ast.Constant(True)]), node
-            )
-        return node
 
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
-        """Move `global` and `nonlocal` to the top, since the probe repeats a function's body."""
-        self.generic_visit(node)
-        hoister = _Declarations()
-        node.body = [hoister.visit(statement) for statement in node.body]
-        start = int(ast.get_docstring(node) is not None)
-        node.body[start:start] = hoister.found
-        return node
+def _excuse(node: ast.Assert, text_kind: TextKind) -> None:
+    """An assertion about another text or machine is evaluated, but stops nothing."""
+    needs_gpu = any(getattr(part, "attr", "") in ("cuda", "is_cuda") for part in walk(node.test))
+    # The stand-in has the course text's statistics, so only what quotes the text can differ.
+    if text_kind == "twin" or needs_gpu or (text_kind == "stand_in" and _quotes_text(node.test)):
+        # Still an assertion, so that its sites are numbered alike on every text.
+        always = ast.copy_location(ast.Constant(True), node)
+        node.test = ast.copy_location(ast.BoolOp(ast.Or(), [node.test, always]), node)
+
+
+def _hoist_declarations(node: ast.FunctionDef) -> None:
+    """Move `global` and `nonlocal` to the top, since the probe repeats a function's body."""
+    hoister = _Declarations()
+    node.body = [hoister.visit(statement) for statement in node.body]
+    start = int(ast.get_docstring(node) is not None)
+    node.body[start:start] = hoister.found
 
 
 class _Declarations(ast.NodeTransformer):
@@ -68,7 +63,7 @@ class _Declarations(ast.NodeTransformer):
 
 
 def _quotes_text(test: ast.expr) -> bool:
-    for node in ast.walk(test):
+    for node in walk(test):
         if isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
             if len(node.value) > 3:
                 return True

@@ -8,9 +8,21 @@ LIBRARIES = frozenset(("math", "np", "numpy", "torch", "pd", "plt"))
 SHOWING_CALLS = frozenset(("print", "display", "pprint", "write", "info", "Markdown", "HTML"))
 
 
+def walk(tree: ast.AST) -> list[ast.AST]:
+    """As `ast.walk` and in its order, in a third of the time, less each `Load` and `Store`."""
+    nodes = [tree]
+    for node in nodes:
+        for name in node._fields:
+            if type(child := getattr(node, name, None)) is list:
+                nodes += [each for each in child if isinstance(each, ast.AST)]
+            elif name != "ctx" and isinstance(child, ast.AST):
+                nodes.append(child)
+    return nodes
+
+
 def numbered(tree: ast.AST) -> list[ast.stmt | ast.expr]:
     """The nodes in the order by which a site names its own."""
-    return [node for node in ast.walk(tree) if isinstance(node, ast.stmt | ast.expr)]
+    return [node for node in walk(tree) if isinstance(node, (ast.stmt, ast.expr))]
 
 
 def called_name(call: ast.Call) -> str:
@@ -27,7 +39,7 @@ def root_name(node: ast.AST) -> str | None:
 def changed_names(statement: ast.AST) -> list[str]:
     """The names whose values this statement may bind or alter, in the order of the source."""
     names: list[str | None] = []
-    for node in ast.walk(statement):
+    for node in walk(statement):
         if isinstance(getattr(node, "ctx", None), ast.Store):
             names.append(root_name(node))
         elif isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
@@ -41,7 +53,7 @@ def changed_names(statement: ast.AST) -> list[str]:
 def written_targets(statement: ast.stmt) -> dict[str, ast.AST]:
     """What it binds or fills, as `N` or `self.N`, each with the syntax that does so last."""
     targets: dict[str, ast.AST] = {}
-    for node in ast.walk(statement):
+    for node in walk(statement):
         written: list[ast.expr] = []
         match node:
             case ast.Assign():
@@ -65,12 +77,12 @@ def written_targets(statement: ast.stmt) -> dict[str, ast.AST]:
 
 def indexed_names(loop: ast.AST, but: list[str]) -> list[str]:
     """The names that a loop takes parts of, by index or by iterating."""
-    wholes = [node.value for node in ast.walk(loop) if isinstance(node, ast.Subscript)]
+    wholes = [node.value for node in walk(loop) if isinstance(node, ast.Subscript)]
     wholes += [
         part
-        for node in ast.walk(loop)
+        for node in walk(loop)
         if isinstance(node, ast.For)
-        for part in ast.walk(node.iter)
+        for part in walk(node.iter)
         if isinstance(part, ast.Name)
     ]
     names = dict.fromkeys(map(root_name, wholes))

@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Callable, Hashable
 from contextlib import redirect_stdout, suppress
-from functools import partial, wraps
+from functools import cached_property, partial, wraps
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
@@ -30,7 +30,7 @@ CONTEXTS_AT_ONCE = 2048
 
 class Training:
     def __init__(self, probe: "Probe", text: str) -> None:
-        self._probe, self._alphabet = probe, sorted(set(text))
+        self._probe, self._text = probe, text
         self._asked: dict[str, Any] | None = probe.spec.probe.get("training")
         self._contexts: list[str] = (self._asked or {}).get("contexts", [])
         self._sides = range(*probe.spec.probe["sides"])
@@ -44,6 +44,10 @@ class Training:
         self._latest: Learner | None = None
         self._steps = self._count = 0
         register_post_import_hook(self._patch, "torch")
+
+    @cached_property
+    def _alphabet(self) -> list[str]:
+        return sorted(set(self._text))
 
     def end_statement(self) -> None:
         self._stopper.reset()

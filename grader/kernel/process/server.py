@@ -32,6 +32,7 @@ def serve(scratch: Path) -> None:
     """Answer the JSON requests on standard input, a socket, until the grader closes it or dies."""
     pyprctl.set_child_subreaper(True)
     preload(USED_BY_EVERY_KERNEL)
+    gc.freeze()
     grader = socket.socket(fileno=0)
     kernels: set[int] = set()
     workers: set[int] = set()

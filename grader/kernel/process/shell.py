@@ -7,6 +7,8 @@ import signal
 import subprocess
 import sys
 from contextlib import nullcontext, suppress
+from functools import partial
+from types import CodeType
 from typing import Any
 
 from ipykernel.displayhook import ZMQShellDisplayHook
@@ -24,6 +26,10 @@ from grader.kernel.process.journal import Journal
 class CellNames(CachingCompiler):
     def get_code_name(self, raw_code: str, transformed_code: str, number: int) -> str:
         return f"<cell {active_probe().cell}>"
+
+    def __call__(self, source: Any, filename: str, symbol: str, **options: Any) -> CodeType:
+        compiler = partial(super().__call__, filename=filename, symbol=symbol, **options)
+        return active_probe().compiled(source, compiler)
 
 
 class LastValue(ZMQShellDisplayHook):
@@ -101,13 +107,22 @@ class Shell(ZMQInteractiveShell):
             if self._depth == 1:  # deeper lines are a magic's, or another notebook's
                 if node.lineno in self.skipped.get(str(self.journal.cell), ()):
                     continue
-                self.journal.begin(self.journal.cell, node.lineno)
+                if hasattr(node, "begins"):
+                    self._begin_statement(node.lineno, node.begins)
+                    continue
             shown = interactivity if node is nodelist[-1] or interactivity == "all" else "none"
             outcome = ExecutionResult(None)
             with suppress(BaseException):  # from the notebook's own way to show errors
                 await super().run_ast_nodes([node], cell_name, shown, compiler, outcome)
             self.note_error(outcome.error_in_exec or outcome.error_before_exec)
         return False
+
+    def _begin_statement(self, line: int, site: int) -> None:
+        self.journal.begin(self.journal.cell, line)
+        try:
+            active_probe().begin(site)
+        except BaseException as error:  # such as the grader's interrupt
+            self.note_error(error)
 
     def _format_exception_for_storage(self, *_: Any, **__: Any) -> dict[str, Any]:
         return {}  # for a history that nobody reads, at a fifth of a second each

@@ -20,6 +20,9 @@ from grader.kernel.spec import RunFolder, RunSpec
 if sys.platform == "linux":
     from grader.kernel.process.sandbox import confine
 
+# Python's own would go through a list of a million rows again and again as it grows.
+COLLECTIONS = (2000, 10, 100)
+
 
 def run_kernel(root: Path, cells: int | None = None) -> None:
     """The cells come by this descriptor, or else from Jupyter."""
@@ -39,9 +42,10 @@ def run_kernel(root: Path, cells: int | None = None) -> None:
     setattr(builtins, PROBE, probe)
     surroundings.activate()
     probe.watch_modules_in(folder.work)
-    libraries.patch_on_import()
+    libraries.patch_for_notebook()
     seed_everything()
     offer_services(surroundings)
+    gc.set_threshold(*COLLECTIONS)
     gc.enable()
     Shell.journal, Shell.skipped = journal, spec.skipped
     if cells is None:
