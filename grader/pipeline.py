@@ -14,7 +14,8 @@ from grader.intake.entries import Unreadable
 from grader.intake.hand_ins import HandIn
 from grader.intake.submission import Submission, open_submission
 from grader.kernel.spec import Isolation, TextKind
-from grader.records.findings import Judgement, Request
+from grader.records.account import Account
+from grader.records.findings import Request
 from grader.records.result import Result
 from grader.records.trace import Trace
 from grader.report.scoring import blank_result, refused, scored
@@ -68,7 +69,7 @@ class Pipeline:
             submission = open_submission(hand_in, self.rubric.text, self.rubric.limits)
             key = digest(self._key, submission.sha256)
             if not (judgement := self.cache.judgement(key)):
-                judgement = self._run_and_judge(submission)
+                judgement = self._run_and_judge(submission, "assess")
                 self.cache.keep_judgement(key, judgement, self.judges.files_read)
             return scored(blank, submission, judgement, self.rubric)
         except Unreadable as refusal:
@@ -81,7 +82,17 @@ class Pipeline:
             facts = {"detail": f"{type(fault).__name__}: {fault}"[-600:]}
             return refused(blank, "grader", "grader_fault", facts, self.rubric)
 
-    def _run_and_judge(self, submission: Submission) -> Judgement:
+    def explain(self, hand_in: HandIn) -> tuple[Result, Account | None]:
+        """The result, with the judge's reasons if the file can be read."""
+        try:
+            submission = open_submission(hand_in, self.rubric.text, self.rubric.limits)
+        except Unreadable:
+            return self.grade(hand_in), None
+        account = self._run_and_judge(submission, "explain")
+        blank = blank_result(hand_in, self.rubric, self.corpus)
+        return scored(blank, submission, account.judgement, self.rubric), account
+
+    def _run_and_judge(self, submission: Submission, method: str) -> Any:
         # The judge is forked after these, to share the server's torch. A lone notebook without
         # torch does not wait for it: the judge then loads its own meanwhile.
         if self.many:
@@ -97,9 +108,9 @@ class Pipeline:
         finally:
             wait([running])  # so that no run outlives its submission
         traces.insert(0, running.result())
-        while isinstance(answer := self.judges.call("assess", cells, seed, traces), Request):
+        while isinstance(answer := self.judges.call(method, cells, seed, traces), Request):
             traces.append(self._run(submission, answer))
-        return answer  # type: ignore[no-any-return]
+        return answer
 
     def _run(self, submission: Submission, request: Request) -> Trace:
         share = 1 if request.purpose == "full_twin" else SHORT_TWIN_SHARE

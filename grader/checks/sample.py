@@ -101,18 +101,14 @@ class Sample(Check):
         ]
 
     def _method(self, observation: Observation, model: Chain, view: View) -> Method | None:
-        draws = _draws(view.lineage.calls(observation)) or view.lineage.is_unknown(observation)
-        content = (
-            _content(observation)
-            if view.lineage.is_literal(observation)
-            else made_up(observation, view)
-        )
+        calls = view.lineage.calls(observation)
+        draws = _draws(calls) or view.lineage.is_unknown(observation)
+        is_typed = view.lineage.is_literal(observation)
+        content = _content(observation) if is_typed else made_up(observation, view)
         made = self.method_of(content, model, draws, view)
-        return (
-            "other"
-            if made == "greedy" and draws and "argmax" not in view.lineage.calls(observation)
-            else made
-        )
+        if made == "greedy":
+            return "other" if draws and "argmax" not in calls else made
+        return made if draws or made == "chain" else None  # any listing fits a wrong sampler
 
     def gap(self, attempt: Observation | set[str], expected: object, view: View) -> float | None:
         if isinstance(attempt, set):

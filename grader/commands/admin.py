@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from grader.commands.console import run_program
+from grader.commands.explain import explain
 from grader.commands.options import (
     corpus_option,
     file_option,
@@ -22,6 +23,7 @@ def admin() -> None:
     """Set up and maintain an assignment."""
 
 
+admin.add_command(explain)
 admin.add_command(review)
 admin.add_command(serve)
 

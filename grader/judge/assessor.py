@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from grader.checks import Work
+from grader.judge.account import account_of
 from grader.judge.case import Case, Decision
 from grader.judge.loading import load_assignment
+from grader.records.account import Account
 from grader.records.findings import Judgement, Request
 from grader.records.trace import Trace
 from grader.rubric.schema import Rubric
@@ -34,6 +36,12 @@ class Assessor:
         """`traces` are the run on the text, then the run for each request so far."""
         answer = self._answer(cells, seed, traces)
         return answer if isinstance(answer, Request) else answer.judgement
+
+    def explain(self, cells: tuple[str, ...], seed: str, traces: list[Trace]) -> Account | Request:
+        """As `assess`, with the reasons."""
+        answer = self._answer(cells, seed, traces)
+        with np.errstate(all="ignore"):
+            return answer if isinstance(answer, Request) else account_of(answer)
 
     def _answer(self, cells: tuple[str, ...], seed: str, traces: list[Trace]) -> Decision | Request:
         deciding, given = self._open.pop(seed, (None, 0))

@@ -16,6 +16,7 @@ from grader.judge.search import Candidate
 from grader.lineage.nodes import Node, ancestors
 from grader.records.evidence import Grid, Outline
 
+UNBOUND = 0.75  # the distance of an input that nothing bound, which may be anything
 NEAR = 0.75  # the largest gap at which a number passes for an attempt on weak lineage
 
 
@@ -186,6 +187,8 @@ class Fitter:
                 for each in inputs
                 if (cost := min(self._cost(one, need, own) for one in each)) <= 1
             }
+            if not costs and check.sort == "table" and any(node.unbound for node in own):
+                costs = {frozenset(): UNBOUND}
             if not costs:
                 return None
             distance += (least := min(costs.values()))

@@ -13,14 +13,13 @@ from typing import Any
 from grader.checks import Check, View, Work
 from grader.judge.attempts import Attempt, attempt_at, attempts_in, has_symptoms
 from grader.judge.explanation import Explanation
-from grader.judge.fit import Fitter
+from grader.judge.fit import UNBOUND, Fitter
 from grader.judge.search import Search
 from grader.judge.walk import Match
 from grader.lineage.nodes import Node, ancestors
 from grader.records.evidence import Evidence
 
 MAX_TRIALS = 10
-UNBOUND_DISTANCE = 0.75  # a name that nothing bound has no inputs to go by
 
 
 @dataclass(frozen=True)
@@ -118,9 +117,12 @@ def plan(
                         is_blocked,
                         fit.distance + fit.gap / 2 + (check not in absent and not attempt.is_none),
                     )
-    for attempt in _unbound(state) if absent else ():
-        for check in absent:
-            offer(check, attempt, False, UNBOUND_DISTANCE, before=True)
+    for attempt in _unbound(state) if wanted else ():
+        for check in wanted:
+            if any(each.name == attempt.name for each in state.seen(check)):
+                offer(check, attempt, False, 0, before=True)  # the cells are out of order
+            elif check in absent:
+                offer(check, attempt, False, UNBOUND, before=True)
     patches = [patch for _, patch in sorted(ranked, key=lambda each: each[0])]
     # One statement often makes two values of a kind, as in `train, held_out = ...`.
     pairs = [

@@ -80,7 +80,7 @@ def rule(
             seen = _in_real_run(real, again.candidate.observation if again.candidate else None)
             rulings[check] = Ruling(
                 Verdict("carried", seen, follows=follows),
-                "right once an earlier value is put right",
+                "Its code gives the right result once an earlier value is put right.",
             )
         elif again:
             ruling = _matched(again, check)
@@ -138,11 +138,13 @@ def _mended(real: Walked, payer: Check, patch: Patch, blame: Blame) -> Ruling:
         return replace(_matched(match, payer), blame=blame)
     seen = _in_real_run(real, patch.attempt.observation)
     if patch.check is payer:
-        return Ruling(Verdict("fail", seen), "putting it right restores later results", blame=blame)
+        return Ruling(
+            Verdict("fail", seen), "Putting this value right restores later results.", blame=blame
+        )
     facts = patch.check.facts(seen, real.state.search.expected(patch.check), real.state.search.main)
     facts = {**facts, "remark": "wrong_input", "input": seen.name if seen else patch.attempt.name}
     return Ruling(
-        Verdict("fail", facts=facts), f"putting {patch.check.id} right restores it", blame=blame
+        Verdict("fail", facts=facts), f"Putting {patch.check.id} right restores it.", blame=blame
     )
 
 
@@ -154,7 +156,7 @@ def _matched(match: Match, check: Check) -> Ruling:
         verdict = Verdict("carried", seen, follows=(match.repeats.id,))
         return Ruling(
             verdict,
-            f"it has the mistake of {match.repeats.id} again",
+            f"It has the mistake of {match.repeats.id} again.",
             found.mistakes if found else (),
         )
     if match.mistakes:
@@ -164,7 +166,7 @@ def _matched(match: Match, check: Check) -> Ruling:
         verdict = Verdict("fail", seen if found else None, match.diagnosis, facts, doubt=doubt)
         return Ruling(
             verdict,
-            f"a wrong version, from which {match.support} later results follow",
+            f"It is a wrong version. Later results that follow from it: {match.support}.",
             given,
             blame,
         )
@@ -173,11 +175,11 @@ def _matched(match: Match, check: Check) -> Ruling:
     follows = tuple(dict.fromkeys(owner.id for each, owner in state.charged if each in given))
     doubt = "undecided" if found and found.origin is Origin.UNDECIDED else None
     why = (
-        "right results follow from it"
+        "It was never held, but right results follow from it."
         if not found
-        else "right, given an earlier mistake"
+        else "It is right, given an earlier mistake."
         if given
-        else "the right value"
+        else "It is the right value."
     )
     return Ruling(
         Verdict(
@@ -227,7 +229,7 @@ def _rule_on_the_rest(
             blame = Blame(real.state, made) if made else None
             rulings[check] = Ruling(
                 Verdict("fail", typed, HARD_CODED, doubt="typed"),
-                "it is the same on the twin, and is shown",
+                "It is shown as a result, but is the same on the twin.",
                 blame=blame,
             )
         elif unfollowing := next(
@@ -239,7 +241,7 @@ def _rule_on_the_rest(
                 facts={"remark": "unfollowing"},
                 doubt="unfollowing",
             )
-            rulings[check] = Ruling(verdict, "it is wrong on a twin of full length")
+            rulings[check] = Ruling(verdict, "It is wrong on a twin of full length.")
         elif attempt and fit:
             blame, seen = Blame(latest.state, attempt), _in_real_run(real, attempt.observation)
             converts = fitter.converts(check)
@@ -249,7 +251,7 @@ def _rule_on_the_rest(
                 and seen in check.find(real.state.search.expected(check), real.state.search.main)
                 and not found
             ):
-                why = "the right value, from inputs that could not all be recognised"
+                why = "It is the right value, though not all its inputs were recognised."
                 rulings[check] = Ruling(Verdict("pass", seen), why)
                 continue
             if (
@@ -264,9 +266,7 @@ def _rule_on_the_rest(
                     follows=(first[0].id,),
                     doubt="written_again" if first[1] == "written" else None,
                 )
-                rulings[check] = Ruling(
-                    verdict, f"it has the mistake of {first[0].id} again ({first[1]})"
-                )
+                rulings[check] = Ruling(verdict, f"It has the mistake of {first[0].id} again.")
                 continue
             is_entangled = any(
                 not blame.nodes.isdisjoint(each.attempt.nodes) for _, _, each in blames
@@ -280,7 +280,7 @@ def _rule_on_the_rest(
                 "fail", seen, facts=facts, doubt="entangled" if is_entangled else None
             )
             rulings[check] = Ruling(
-                verdict, "its inputs are this check's, and its value is not", blame=blame
+                verdict, "It has the inputs of this check, but not its value.", blame=blame
             )
             blames.append((check, check, blame))
         else:
@@ -289,7 +289,7 @@ def _rule_on_the_rest(
             )
             rulings[check] = Ruling(
                 Verdict("missing", doubt="noted" if is_noted else None),
-                "nothing has its value or its inputs",
+                "Nothing has its value or its inputs.",
             )
 
 

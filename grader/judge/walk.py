@@ -163,7 +163,7 @@ def _unexplained_followers(state: Explanation, check: Check) -> list[Check]:
 
 def _has_better_attempt(state: Explanation, check: Check, shared: Match) -> bool:
     """The right value of something else is blamed only if nothing else was meant for this."""
-    return (check.sort == "number" or not shared.support) and any(
+    return not shared.support and any(
         (fit := Fitter.of(state).fit(check, each))
         and not (fit.distance or fit.is_repeat)
         and (check.sort == "number" or (fit.gap <= 1 and has_symptoms(each, state)))
