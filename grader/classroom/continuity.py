@@ -13,13 +13,15 @@ from grader.intake.store import Kept
 from grader.records.result import Result
 from grader.rubric.schema import Rubric
 
+MUCH_WORSE = 0.75  # of the earlier score
+FEWEST_WORSE = 3
+OR = "Give another assignment its own folder, with --out. If it is the same one, add --regrade."
+
 
 def refuse_to_mix(record: ClassRecord, rubric: Rubric, options: Options, store: Store) -> None:
     old, is_known = store.rubric(record.settings), bool(record.settings.rubric.source)
-    if not (is_known or options.rubric) and (old.title, _points(old)) != (
-        rubric.title,
-        _points(rubric),
-    ):
+    is_alike = old.title == rubric.title and _points(old) == _points(rubric)
+    if not (is_known or options.rubric or is_alike):
         raise UsageError(
             f"{store.out} was graded by a rubric called '{old.title}', which is not today's "
             "default. Name it with --rubric; from then on it is remembered."
@@ -31,6 +33,31 @@ def refuse_to_mix(record: ClassRecord, rubric: Rubric, options: Options, store: 
         raise UsageError(
             f"{store.out} is the record of '{old.title}', and {rubric.path.name} is the rubric of "
             "another assignment. Give that one its own folder, with --out."
+        )
+    if old.title != rubric.title and old.path != rubric.path and not options.regrade:
+        raise UsageError(
+            f"{store.out} is the record of '{old.title}', not of '{rubric.title}'. {OR}"
+        )
+
+
+def refuse_other_work(
+    replaced: list[str], earlier: dict[str, Graded], record: ClassRecord, store: Store
+) -> None:
+    """Next week's download looks like new attempts, but by last week's rubric they all do worse."""
+
+    def score(graded: Graded) -> float:
+        return store.result(graded).score or 0
+
+    worse = [
+        id_
+        for id_ in replaced
+        if earlier[id_].basis in ("", record.graded[id_].basis)
+        and score(record.graded[id_]) < MUCH_WORSE * score(earlier[id_])
+    ]
+    if len(worse) >= FEWEST_WORSE and 2 * len(worse) > len(replaced):
+        raise UsageError(
+            f"{len(worse)} of {len(replaced)} new attempts score far below those that they would "
+            f"replace in {store.out}, so nothing was changed. {OR}"
         )
 
 

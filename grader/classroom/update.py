@@ -9,7 +9,12 @@ from filelock import Timeout
 from grader.cache import digest
 from grader.classroom.adoption import adopt
 from grader.classroom.changes import on_changes, on_overrides
-from grader.classroom.continuity import next_attempt, refuse_to_mix, was_graded_by
+from grader.classroom.continuity import (
+    next_attempt,
+    refuse_other_work,
+    refuse_to_mix,
+    was_graded_by,
+)
 from grader.classroom.folder import ClassFolder
 from grader.classroom.gradebook import listed
 from grader.classroom.guards import refuse_foreign_files, refuse_inputs_among_outputs
@@ -85,8 +90,10 @@ class Update:
         }
         self.intake = self._collect(settings)
         kept = [keep(each, store.copies, self.rubric.limits) for each in self.intake.hand_ins]
-        self.merged = merge([each.hand_in for each in self.earlier.values()], kept)
         self.named = [each.id for each in kept]
+        if not remembered:  # nor is their last try an earlier attempt
+            self.earlier = {id_: self.earlier[id_] for id_ in self.earlier.keys() - set(self.named)}
+        self.merged = merge([each.hand_in for each in self.earlier.values()], kept)
         self.record = self._planned(settings)
         self._remove()
         self._refuse_what_cannot_be_regraded()
@@ -120,6 +127,8 @@ class Update:
     def commit(self) -> tuple[ClassFolder, list[str]]:
         """The folder with all its files up to date, and what the user should be told."""
         store = self.store
+        if not self.options.regrade:
+            refuse_other_work(self.merged.replaced, self.earlier, self.record, store)
         with store.class_files, store.changing:
             if self.old and self.old.is_class:
                 # Overrides that were there before this command are for the attempts before it.

@@ -49,7 +49,9 @@ EXIT_STATUS = (
 )
 @file_option("--overrides", multiple=True, help="CSV of student, check, points, comment.")
 @click.option("--remove", metavar="ID", multiple=True, help="Take a submission out of the class.")
-@click.option("--regrade", is_flag=True, help="Grade everyone in DIR again.")
+@click.option(
+    "--regrade", is_flag=True, help="Grade everyone in DIR again, also by a renamed rubric."
+)
 @click.option("--fail-under", metavar="N", type=amount, help="Exit with 1 if a score is below N.")
 @file_option("--junit", help="Write JUnit XML.")
 @file_option(

@@ -83,7 +83,7 @@ def _summary(update: Update, folder: ClassFolder) -> list[str]:
     if len(update.named) == 1 and update.named[0] in update.record.present:
         [id_] = update.named
         lines = [pages.terminal(folder.result(id_)), f"Report: {out / id_ / 'report.html'}"]
-        lines += update.intake.notes
+        lines += [f"{doubt}." for doubt in update.record.graded[id_].hand_in.doubts]
     else:
         lines = [pages.render("class.txt.j2", overview=folder.overview())]
         if update.corpus.stand_in:

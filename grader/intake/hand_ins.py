@@ -11,12 +11,13 @@ from grader.intake.entries import (
     folder_entries,
 )
 from grader.intake.hand_in import (
+    KEPT_WHOLE,
     HandIn,
     plain,
 )
 from grader.intake.ids import stable_ids
 from grader.intake.loose import lone_file
-from grader.intake.naming import OnRoster
+from grader.intake.naming import OnRoster, Platform, read_names
 from grader.intake.sorter import Sorter
 
 __all__ = ["HandIn", "Intake", "collect", "one_hand_in"]
@@ -53,11 +54,13 @@ def collect(
 ) -> Intake:
     """`neighbours` lets a lone notebook use the files beside it, which may be anyone's."""
     platforms = {each.platform for each in earlier} - {""}
+    own = {path: folder for path in paths if (folder := _own_folder(path, earlier, platforms))}
+    rest, folders = [*dict.fromkeys(path for path in paths if path not in own)], {*own.values()}
     sorter = Sorter(upload_limit, on_roster, neighbours, platforms)
-    hand_ins = sorter.sort_paths(list(dict.fromkeys(paths)), out)
+    hand_ins = sorter.sort_paths(rest, out, folders)
     if sorter.doubted_canvas and any(each.platform == "canvas" for each in hand_ins):
         sorter = Sorter(upload_limit, on_roster, neighbours, {*platforms, "canvas"})
-        hand_ins = sorter.sort_paths(list(dict.fromkeys(paths)), out)
+        hand_ins = sorter.sort_paths(rest, out, folders)
     if not hand_ins:
         raise UsageError(f"There is nothing to grade in {', '.join(map(str, paths))}.")
     hand_ins.sort(key=lambda each: (each.id.casefold(), each.label))
@@ -65,6 +68,21 @@ def collect(
     return Intake(
         [replace(each, id=id_) for each, id_ in zip(hand_ins, ids, strict=True)], sorter.ignored
     )
+
+
+def _own_folder(path: Path, earlier: Sequence[HandIn], platforms: set[Platform]) -> Path | None:
+    """The student's folder that this is or lies in. Its notebook is no new student."""
+    if not (earlier and path.exists()):
+        return None
+    for folder in filter(Path.is_dir, (path, *path.parents)):
+        key = f"name:{folder.name}"
+        known = [each for each in earlier if each.key == key and KEPT_WHOLE not in each.doubts]
+        if any(Path(each.label).resolve() == folder.resolve() for each in known):
+            return folder
+        uploads = read_names([folder.name], lambda _: b"", lambda _: False, lambda _: False)
+        if any(each.platform in platforms for each in uploads.values()):
+            return folder
+    return None
 
 
 def one_hand_in(path: Path, neighbours: bool = False) -> HandIn:

@@ -45,8 +45,14 @@ class Sorter:
         self._sent: dict[str, list[Sent]] = defaultdict(list)
         self._downloads = 0
 
-    def sort_paths(self, paths: list[Path], out: Path | None) -> list[HandIn]:
-        alone, files = len(paths) == 1, []
+    def sort_paths(self, paths: list[Path], out: Path | None, students: set[Path]) -> list[HandIn]:
+        """`students` are further folders, each known to be one student's."""
+        alone, files = len(paths) + len(students) == 1, []
+        for folder in sorted(students):
+            inside = list(folder_entries(folder, out and out.resolve(), own=True))
+            named = [each.at(folder.name, *each.parts) for each in inside]
+            if inside and not self._take_uploads(_children(named)):
+                self._keep_whole(plain(folder.name, str(folder), *inside), inside)
         for path in paths:
             if path.is_dir():
                 self._sort(list(folder_entries(path, out and out.resolve())))

@@ -19,7 +19,10 @@ from grader.records.base import Record
 from grader.records.result import Student
 from grader.rubric.schema import Limits
 
-REPLACED_BY_NAME = "Replaced an earlier hand-in from another place, because it has the same name"
+REPLACED_BY_NAME = (
+    "Replaced an earlier hand-in from another place, because it has the same name. If they are "
+    "two people's, rename this one, and name the earlier one again"
+)
 # The fields that a hand-in has in both of its forms.
 SHARED = (
     *("id", "label", "students", "late", "superseded", "key", "platform", "attempt", "time"),

@@ -65,6 +65,44 @@ def test_another_assignment_is_refused_and_inherits_nothing():
     assert contents(Path("graded")) == before
 
 
+def test_a_rubric_of_another_title_needs_a_word():
+    grade("in")
+    rubric = save("mine.yaml", f"{HEAVY}title: Week 2\n")
+    assert grade("--rubric", rubric).status == 2
+    assert grade("--rubric", rubric, "--regrade").status == 0 and scores()["ada"] == 125
+
+
+def test_next_weeks_download_does_not_replace_this_weeks():
+    def download(week, *lost):
+        names = (f"{name}_{at}_{week}0{at}_hw.ipynb" for at, name in enumerate("xyz", 1))
+        return save("submissions.zip", dict.fromkeys(names, work(*lost)))
+
+    grade(download(5))
+    done = grade(download(6, "counts", "probabilities"))
+    assert done.status == 2 and "3 of 3" in done.said and set(scores().values()) == {105}
+    assert grade("submissions.zip", "--regrade").status == 0 and set(scores().values()) == {76}
+
+
+@pytest.mark.parametrize("form", ["{}", "{}_1{}_assignsubmission_file"])
+@pytest.mark.parametrize("inside", ["", "step1.ipynb"])
+def test_one_students_folder_or_its_notebook_is_named_again(form, inside):
+    ada, bao = (Path("class", form.format(name, at)) for at, name in enumerate(["Ada", "Bao"]))
+    for folder in (ada, bao):
+        save(folder / "step1.ipynb", work("loss"))
+    grade("class")
+    save(bao / "step1.ipynb", work())
+    grade(bao / inside)
+    assert list(scores().values()) == [95, 105]
+
+
+def test_a_replacement_from_another_place_is_said_in_a_class_and_not_to_a_student():
+    other = save("mail/ada.ipynb", work("loss"))
+    grade("in/ada.ipynb")
+    assert "earlier" not in grade(other).said.lower()
+    grade("in")
+    assert "If they are two people's" in grade(save(other, work("counts"))).said
+
+
 def test_ids_stay_and_the_exit_status_is_about_what_was_named():
     save("in/broken.ipynb", "{")
     assert grade("in").status == 2
