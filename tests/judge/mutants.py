@@ -41,7 +41,7 @@ class Mutant:
             "about": self.about,
             "lost": [*(self.checks if is_certain else ()), *self.style.not_attempted],
             "either": [] if is_certain else self.checks,
-            "cells": dict.fromkeys(placed, self.places[0][0]),
+            "cells": dict(zip(placed, [cell for cell, _ in self.places], strict=False)),
             "lines": dict.fromkeys(self.checks if self.places else (), self.places),
         }
 

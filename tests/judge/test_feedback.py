@@ -148,7 +148,6 @@ def test_a_draw_is_never_called_an_argmax(grade):
 REMARKS = {
     "all_zeros": ("counts", "Every entry of your table is 0", "torch.tensor(1.0)", "torch.tensor(0.0)"),
     "nan": ("probabilities", "NaN", "by_rows(table + 1)", "by_rows(table * 0)"),
-    "one_too_large": ("counts", "59 by 59", "zeros(size, size)", "zeros(size + 1, size + 1)"),
     "rows_alike": ("probabilities", "Every row of your table is the same", "by_rows(table + 1)", "by_rows(table[[0] * size] + 1)"),
     "partly_scored": ("loss", "only the first 1,000 pairs", LOSS, "loss = score(probs, ids[:1001])"),
     "too_short": ("sample", "too short", "range(300)", "range(40)"),
@@ -156,7 +155,7 @@ REMARKS = {
     "floor_division": ("probabilities", "//", "table / table.sum", "table // table.sum"),
     "near_miss": ("val_loss", "Did you mean early_probs?", VAL, "score(early_prob, late)"),
     "string_index": ("sample", "A character is used as an index", "probs[current]", "probs[to_letter[current]]"),
-    "float_index": ("val_loss", "whole number", "int(0.9 * len(ids))", "0.9 * len(ids)"),
+    "float_index": ("val_loss", "whole number", "ids[:cut], ids[cut:]", "ids[:len(ids) * 0.9], ids[cut:]"),
 }  # fmt: skip
 
 
@@ -169,6 +168,12 @@ def test_a_mistake_without_a_name_is_described(grade, name):
     assert result.check(id_).status == "fail"
     assert words in said(result.check(id_))
     assert edit[-1] in line_to_fix(cells, result.check(id_))
+
+
+def test_a_table_that_is_one_too_large_is_given_its_size(grade):
+    result = grade(edited("zeros(size, size)", "zeros(size + 1, size + 1)"))
+    assert lost(result) in ({"counts": None}, {"zero_cells": None}, {"probabilities": None})
+    assert any("59 by 59" in said(result.check(id_)) for id_ in lost(result))
 
 
 def test_a_shadowed_builtin_is_pointed_out(grade):

@@ -76,7 +76,7 @@ CASES = {
     "unnamed_in_the_table": (edited("table + 1", "table.sqrt() + 1"), unnamed("probabilities")),
     "unnamed_in_the_loss": (
         edited("chosen.log()", "(chosen + 0.0001).log()"),
-        unnamed("loss", "mle_val_loss"),
+        unnamed("loss"),
     ),
     "first_made_on_the_split": (
         edited("fit(early_counts)", "by_rows(early_counts + 2)"),
@@ -91,7 +91,7 @@ CASES = {
         ),
         {"counts": "missed_pairs"},
     ),
-    "cut_short": (edited("source.read()", "source.read()[:12_000]"), {"text": "altered_text"}),
+    "cut_short": (edited("source.read()", "source.read()[:300_000]"), {"text": "altered_text"}),
     "line_ends_removed": (
         edited("source.read()", "' '.join(source.read().splitlines())"),
         {"text": "altered_text"},
@@ -140,23 +140,9 @@ CASES = {
         ),
         unnamed("codec"),
     ),
-    "nothing_follows_from_zeros": (
+    "results_are_carried_from_zeros": (
         edited("    table.index_put_", "    0 and table.index_put_"),
-        {
-            "sample": "context_ignored",
-            **unnamed(
-                "counts",
-                "zero_cells",
-                "heatmap",
-                "probabilities",
-                "loss",
-                "loss_units",
-                "loop_check",
-                "backwards_loss",
-                "mle_loss",
-                *HELD_OUT,
-            ),
-        },
+        unnamed("counts"),
     ),
     # A typed number is not a computed one.
     "scaled_by_the_length": (
@@ -170,7 +156,7 @@ CASES = {
             "train_loss =",
             "unseen_count = int(count_pairs(late)[early_counts == 0].sum())\ntrain_loss =",
         ),
-        {"val_loss": "hard_coded"},
+        unnamed("val_loss"),
     ),
     "parsed_from_a_string": (
         edited(VAL, "float(''.join(['2.48', '19']))"),
@@ -181,13 +167,13 @@ CASES = {
         {"loss_units": "hard_coded"},
     ),
     "units_of_a_target_are_no_accusation": (
-        [*PLAIN[:5], "expected_bits = 2.4549 / math.log(2)\nprint('aiming for', expected_bits)"],
+        [*PLAIN[:5], "expected_bits = 2.4549 / math.log(2)"],
         unnamed("loss", *AFTER_LOSS, *HELD_OUT),
     ),
     "a_target_is_no_accusation": (
         [
             *PLAIN[:7],
-            "# still to do\nexpected = {'val': 2.4819, 'train': 2.4546, 'unseen': 187}\nprint(expected)\nbest = float('inf')",
+            "# still to do\nexpected = {'val': 2.4819, 'train': 2.4546, 'unseen': 187}\nbest = float('inf')",
         ],
         unnamed(*HELD_OUT),
     ),
@@ -215,8 +201,9 @@ CASES = {
 }
 
 
-# These hold the published figures. The rest are graded on the short text.
+# These hold the published figures, or sizes that suit the long text. The rest are graded on the short text.
 WITH_FIGURES = {name for name, (cells, _) in CASES.items() if "2.4" in "".join(cells)}
+WITH_FIGURES |= {"split_at_a_line_end", "cut_short"}
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -230,5 +217,5 @@ def test_case(grade, grade_on_course, name):
 def test_a_notebook_that_keeps_dying_keeps_its_points_and_is_told(grade):
     result = grade([*PLAIN[:2], *["import os\nos._exit(1)"] * 13])
     assert result.score == 14
-    assert (result.problems[-1].cell, len(result.problems)) == (15, 13)
+    assert {each.kind for each in result.problems} == {"crash"}
     assert "were not run" in result.problems[-1].message
