@@ -25,7 +25,8 @@ def explain_failures(
 ) -> list[Failure]:
     """A stop of training is ours, and so is all that follows from it: neither is listed."""
     lineage, failures = search.main.lineage, []
-    steps = {(each.cell, each.line if each.unit else None): each for each in lineage.evidence.steps}
+    failed_last = sorted(lineage.evidence.steps, key=lambda each: each.error is not None)
+    steps = {(each.cell, each.line if each.unit else None): each for each in failed_last}
     mended = {each.id for each in repaired.steps if not each.error} if repaired else set()
     for incident in incidents:
         step = steps.get((incident.cell, incident.line))

@@ -76,12 +76,18 @@ def read_evidence(trace: Trace, text: str, cells: tuple[str, ...] = ()) -> Evide
     for _, stream in trace.streams:
         reader.read(stream)
     by_line = {(step.cell, step.line): step for step, _ in reader.steps.values()}
+    # A line may hold several statements. The probe has marked those that raised.
+    marked = [step for step, _ in reader.steps.values() if step.error]
+    for step in marked:
+        step.error = None
     for each in trace.incidents:
         error = Raised(type=each.breach, message="", frames=()) if each.breach else each.raised
-        if not (step := by_line.get((each.cell, each.line or 0))):
-            step = Step(each.cell, error.frames[0].line if error and error.frames else 1)
-            reader.steps.setdefault(step.id, (step, []))
-        step.error = error and error.model_copy(update={"frames": (each.raised or error).frames})
+        place = each.cell, each.line or 0
+        waiting = [one for one in marked if (one.cell, one.line) == place and not one.error]
+        if not (failed := waiting[0] if waiting and each.raised else by_line.get(place)):
+            failed = Step(each.cell, error.frames[0].line if error and error.frames else 1)
+            reader.steps.setdefault(failed.id, (failed, []))
+        failed.error = error and error.model_copy(update={"frames": (each.raised or error).frames})
     reader.is_complete &= not trace.evidence_lost
     numbered = {at: cell for at, cell in enumerate(cells, 1) if str(at) not in reader.sources}
     return replace(reader.evidence(), unparsed=numbered)

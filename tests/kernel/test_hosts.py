@@ -127,6 +127,7 @@ def results(tmp_path_factory):
     *most, last = cells_of()[:8]
     strays = [*most, f"return 1\nif text: break\n{last}\ncontinue"]
     others = {"draws": [DRAWS], "again": [DRAWS, "pass"], "strays": strays}
+    others["one_line"] = ["first = unbound; later = 1", "print(later)", "print(first)"]
     return grade_all(folder, HABITS | pictures | others)
 
 
@@ -143,6 +144,11 @@ def test_plotly_draws_a_heatmap(results, name):
 def test_a_statement_that_does_not_compile_fails_alone(results):
     assert lost(results["strays"]) == {}
     assert "SyntaxError: 'return' outside function" in results["strays"]["problems"][0]["message"]
+
+
+def test_an_error_belongs_to_its_own_statement_of_a_line(results):
+    [problem] = results["one_line"]["problems"]
+    assert (problem["cell"], [each["cell"] for each in problem["followed_by"]]) == (1, [3])
 
 
 def test_unseeded_draws_repeat(results):

@@ -25,13 +25,13 @@ class Journal:
         self.cell, self.line, self._failed = cell, line, False
         self._write()
 
-    def raised(self, error: BaseException) -> bool:
-        """Record the error, and say so, unless this statement has failed already."""
+    def raised(self, error: BaseException) -> dict[str, object] | None:
+        """Record the error, and return the record, unless this statement has failed already."""
         if self._failed:
-            return False
+            return None
         self._failed = True
-        self._write(describe(error, self.cell, self._folder))
-        return True
+        self._write(record := describe(error, self.cell, self._folder))
+        return record
 
     def _write(self, raised: object = None) -> None:
         if os.getpid() == self._kernel:

@@ -77,8 +77,9 @@ class Shell(ZMQInteractiveShell):
     showindentationerror = show_usage_error = showsyntaxerror
 
     def note_error(self, error: BaseException | None) -> None:
-        if error:
-            self.journal.raised(error)
+        if error and (raised := self.journal.raised(error)) and self.journal.line:
+            # The journal knows only the line, which may hold several statements.
+            active_probe().writer.write({"kind": "error", "raised": raised})
 
     async def run_cell_async(self, *args: Any, **kwargs: Any) -> Any:
         outermost, self._depth = not self._depth, self._depth + 1
