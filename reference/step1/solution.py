@@ -116,14 +116,13 @@ def triples(work: Work, part: str) -> Tensor:
     return model.tally(trigram_transitions(work, part), size**2, size)
 
 
-def numbered_triples(work: Work, fitted: str, scored: str) -> tuple[Tensor, Tensor, Tensor]:
+def numbered_triples(work: Work, fitted: str, scored: str) -> trigrams.Numbered:
     parts = trigram_transitions(work, fitted), trigram_transitions(work, scored)
     return trigrams.numbered(*parts, len(work(vocabulary)))
 
 
-def condensed_counts(work: Work, fitted: str, scored: str) -> tuple[Tensor, Tensor, Index]:
-    numbered = work(numbered_triples, fitted, scored)
-    return trigrams.condensed(work.use(model.count), numbered, len(work(vocabulary)))
+def condensed_counts(work: Work, fitted: str, scored: str) -> trigrams.Condensed:
+    return trigrams.condensed(work.use(model.count), work(numbered_triples, fitted, scored))
 
 
 def trigram_counts(work: Work, part: str) -> Tensor:
@@ -133,10 +132,8 @@ def trigram_counts(work: Work, part: str) -> Tensor:
 
 
 def trigram_loss(work: Work, fitted: str, scored: str) -> float:
-    if len(work(vocabulary)) > LARGEST_FULL_CUBE:
-        counts, weights, index = work(condensed_counts, fitted, scored)
-        table = work.use(model.orient)(to_probabilities(work, counts))
-        return log_loss(work, table, weights, lambda: index)
+    if (size := len(work(vocabulary))) > LARGEST_FULL_CUBE:
+        return trigrams.loss(work, work(condensed_counts, fitted, scored), size)
     table = work.use(model.orient)(to_probabilities(work, work(trigram_counts, fitted)))
     return log_loss(work, table, work(triples, scored), lambda: trigram_transitions(work, scored))
 

@@ -1,4 +1,4 @@
-"""Trigram counts for an alphabet whose full cube would not fit the memory.
+"""The trigram model for an alphabet whose full cube would not fit the memory.
 
 A smoothed probability depends only on the triple's count and on its context's total. So one row,
 `[count, total - count, 0, 0, ...]`, stands for all the triples that have those two numbers.
@@ -6,34 +6,48 @@ A smoothed probability depends only on the triple's count and on its context's t
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ..common.model import Index, tally
+from grader.checks import Work
+
+from ..common import model
+from ..common.model import Index
+from ..common.steps import log_loss, to_probabilities
+
+ROWS_AT_ONCE = 100
+# The context of each distinct triple, and which is at each place of the fitted and scored parts.
+Numbered = tuple[Tensor, Tensor, Tensor]
+# The first two cells of each row, and the row of each scored triple.
+Condensed = tuple[Tensor, Tensor]
 
 
-def numbered(fitted: Index, scored: Index, size: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The context of each distinct triple, and which triple is at each place of either part."""
-    cells = [contexts.long() * size + following for contexts, following in (fitted, scored)]
-    distinct, which = torch.cat(cells).unique(return_inverse=True)
-    in_fitted, in_scored = which.int().tensor_split([len(cells[0])])
-    return (distinct // size).int(), in_fitted, in_scored
+def numbered(fitted: Index, scored: Index, size: int) -> Numbered:
+    contexts, following = (np.concatenate(both) for both in zip(fitted, scored, strict=True))
+    distinct, which = np.unique(contexts.astype(np.int64) * size + following, return_inverse=True)
+    in_fitted, in_scored = torch.from_numpy(which.astype(np.int32)).tensor_split([len(fitted[0])])
+    return torch.from_numpy(distinct // size), in_fitted, in_scored
 
 
-def condensed(
-    count: Callable[[Index, int, int], Tensor], triples: tuple[Tensor, Tensor, Tensor], size: int
-) -> tuple[Tensor, Tensor, Index]:
-    """The fitted part's table, the scored part's, and the cell of each of the scored triples."""
+def condensed(count: Callable[[Index, int, int], Tensor], triples: Numbered) -> Condensed:
     contexts, fitted, scored = triples
-    counts = count(_in_one_column(fitted), len(contexts), 1).flatten()
-    totals = contexts.bincount(counts).index_select(0, contexts)
+    counts = count(_in_one_column(fitted), len(contexts), 1).numpy().ravel()
+    others = np.bincount(contexts, counts)[contexts.numpy()] - counts
     base = counts.max() + 1
-    kinds, rows = (totals * base + counts).long().unique(return_inverse=True)
-    table = torch.zeros(len(kinds), size, dtype=torch.float64)
-    table[:, 0] = kinds % base
-    table[:, 1] = kinds // base - kinds % base
-    index = _in_one_column(rows.int().index_select(0, scored))
-    return table, tally(index, *table.shape), index
+    kinds, rows = np.unique(others * base + counts, return_inverse=True)
+    cells = np.column_stack([kinds % base, kinds // base])
+    return torch.from_numpy(cells), torch.from_numpy(rows.astype(np.int32)[scored.numpy()])
+
+
+def loss(work: Work, counts: Condensed, size: int) -> float:
+    def first_column(cells: Tensor) -> Tensor:
+        rows = torch.nn.functional.pad(cells, (0, size - 2))
+        return work.use(model.orient)(to_probabilities(work, rows))[:, :1].clone()
+
+    table = torch.cat([first_column(each) for each in counts[0].split(ROWS_AT_ONCE)])
+    index = _in_one_column(counts[1])
+    return log_loss(work, table, model.tally(index, len(table), 1), lambda: index)
 
 
 def _in_one_column(rows: Tensor) -> Index:
