@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from grader.classroom.roster import Person
-from grader.classroom.rows import ATTENTION, Row, heading, row_of
+from grader.classroom.rows import ATTENTION, Row, heading
 from grader.classroom.spreadsheet import fold
 from grader.files import one_line
 from grader.intake.hand_ins import HandIn
 from grader.records.result import Student
 from grader.rubric.schema import Rubric
-
-__all__ = ["Overview", "Row", "row_of", "survey"]
 
 BANDS = 10
 MOST_TO_HELP = 10
@@ -80,7 +78,7 @@ def survey(
     rows = sorted(rows, key=lambda row: (_alphabetical(row.name), row.id))
     absent = dict.fromkeys(person.student for person in people if person not in roster)
     scores = [row.score for row in rows if row.score is not None]
-    flagged = _grouped(rows, lambda row: row.flags)
+    flagged = _grouped(rows, lambda row: row.open_flags)
     doubts = {hand_in.id: hand_in.doubts for hand_in in hand_ins}
     lost = [(sum([loss.points for loss in row.losses]), row) for row in rows if row.losses]
     return Overview(

@@ -58,6 +58,7 @@ class Row:
     reasons: tuple[tuple[str, str], ...] = ()  # the kind of each, and its check's id if any
     fingerprint: str = ""
     decided: tuple[str, ...] = ()  # the checks, or the total, on which a person has decided
+    settled: bool = False  # a person has set the total
 
     @property
     def name(self) -> str:
@@ -66,6 +67,17 @@ class Row:
     @property
     def incomplete(self) -> bool:
         return "incomplete" in self.flags
+
+    @property
+    def open_flags(self) -> list[str]:
+        """Without those on which a person has decided. No decision finds a row of the roster."""
+
+        def is_decided(flag: str) -> bool:
+            checks = {check for kind, check in self.reasons if kind == flag and check} or {"total"}
+            return self.settled or checks <= set(self.decided)
+
+        lasting = ("incomplete", "stranger")
+        return [flag for flag in self.flags if flag in lasting or not is_decided(flag)]
 
     @property
     def unnamed(self) -> list[str]:
@@ -124,6 +136,7 @@ def row_of(result: Result) -> Row:
         ),
         doubts=tuple(dict.fromkeys(doubt.message for doubt in result.review)),
         reasons=tuple((doubt.kind, doubt.check or "") for doubt in result.review),
+        settled=any(change.kind == "instructor" for change in result.adjustments),
         fingerprint=result.code_fingerprint,
     )
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from grader.classroom.overview import Overview, Row
+from grader.classroom.overview import Overview
 from grader.classroom.roll import Roll
+from grader.classroom.rows import Row
 from grader.classroom.spreadsheet import safe_csv
 from grader.files import one_line
 from grader.intake.entries import Entry

@@ -13,6 +13,7 @@ from stub_grading import save, scores, table
 from grader.classroom.folder import ClassFolder
 from grader.classroom.overrides import Decision, read_decisions
 from grader.errors import UsageError
+from grader.records.result import Doubt
 
 CANVAS = [hand_in("ada", "lovelaceada", "11"), hand_in("bao", "tranbao", "12")]
 BOOK = 'Student,ID,Step 1 (8)\nPoints Possible,,100\nAda Lovelace,11,\nBao Tran,12,\n"Zed, Z",14,\n'
@@ -153,3 +154,11 @@ def test_a_total_is_not_in_the_gradebook_until_its_written_question_is_marked(tm
 
 def test_the_report_explains_the_cap(folder):
     assert "Capped from 105 to 100" in folder.pages.report(folder.result("bao"))
+
+
+def test_the_overview_stops_asking_once_a_doubt_is_decided(tmp_path):
+    doubt = Doubt(kind="runner_up", check="loss", message="Two fit.")
+    folder = write_class(tmp_path, [result(id_, review=(doubt,)) for id_ in "abcd"])
+    folder.decide([Decision("a", "loss"), Decision("b", "total", 9), Decision("c", "counts")])
+    [(_, rows)] = folder.overview().attention
+    assert [row.id for row in rows] == ["c", "d"]
