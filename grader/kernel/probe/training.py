@@ -176,10 +176,10 @@ class Training:
         @wraps(embedding)
         def watched_embedding(input: Any, weight: Any, *args: Any, **options: Any) -> Any:
             rows, width = weight.shape
-            if rows != width and width not in range(rows - 2, rows + 3):
+            if rows != width:
                 self._stopper.runs(input.numel() * width)
-            elif rows == len(self._alphabet):
-                self._stopper.reset()
+            elif any(each.steps and each.parameters[0] is weight for each in self._learners):
+                self._stopper.reset()  # this loop may be scoring the graded table too
             return embedding(input, weight, *args, **options)
 
         def watched_loss(function: Callable[..., Any]) -> Callable[..., Any]:
