@@ -12,6 +12,16 @@ remark_other_loss: Your value is {{ yours }}, but on the held-out text your trai
 remark_typed_loss: The value {{ yours }} is written in the code. It is not computed from your model.
 remark_no_sample: No text that your notebook shows was drawn from the trained model.
 
+# Its likely cause
+hint_another_loss: The loss may lack its logarithm, or compare the rows with something other than the targets.
+hint_wrong_examples: The inputs and the targets may be swapped, more than one position apart, or picked separately.
+hint_never_changed: The training loop is missing, or it does not update this model.
+hint_above_bound: There may be too few steps, a learning rate that does not suit them, or too small a model.
+hint_other_text: Its examples come from another part of the text.
+hint_one_batch: One batch is too few examples. Score them all, or take the mean of many batches.
+hint_other_loss: It may come from another model or an earlier step, or be computed differently from the training loss.
+hint_typed_loss: A number from an earlier run was copied into the code.
+
 # Why a person should look
 doubt_other_model: "{{ title }}: something was trained, but not a model that the grader can question."
 doubt_another_loss: "{{ title }}: the gradient is that of no loss function that the grader knows. No points were given."

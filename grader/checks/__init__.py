@@ -11,6 +11,7 @@ from grader.checks.tables import Picture, Table
 from grader.checks.trained import Trained
 from grader.checks.view import View
 from grader.checks.work import Swaps, Work, given_text
+from grader.records.evidence import Observation, String
 
 __all__ = [
     "Agreement",
@@ -24,10 +25,12 @@ __all__ = [
     "Mistake",
     "Model",
     "Number",
+    "Observation",
     "Part",
     "Picture",
     "Sample",
     "Sound",
+    "String",
     "Swaps",
     "Table",
     "Text",

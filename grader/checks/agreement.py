@@ -16,11 +16,11 @@ from itertools import groupby
 import numpy as np
 
 from grader.checks.base import Verdict, show_number
-from grader.checks.conditions import ModelCheck
+from grader.checks.conditions import ModelCheck, remark
 from grader.checks.models import SPLIT_SLACK, Model
 from grader.checks.symbols import HEAD
 from grader.checks.trained import Trained, log_softmax, mean_loss
-from grader.checks.training_code import LOOPS, does, failures, pointing_at
+from grader.checks.training_code import LOOPS, any_does, does, failures, pointing_at
 from grader.checks.view import View
 from grader.lineage.nodes import Node, ancestors
 from grader.records.evidence import Observation, Sequence, Step, String
@@ -34,6 +34,8 @@ PENALTY = 0.15
 DEVIATIONS = 5
 FEWEST = 2000  # examples that a mean of batches is taken to have, where they were not counted
 LARGE_BATCH = 10_000
+# Pairs that the held-out text lacks, expected in so many examples if they were from elsewhere.
+FEW_MISSED, MANY_MISSED = 3, 20
 PRINTED = re.compile(r"(?<![\w.])\d{1,3}\.\d{2,}(?![\d.]\d)")
 PENALISING = re.compile("^(Pow|pow|square|norm|abs)$")
 LOSS = re.compile("log|entropy|loss|Loss")  # what the libraries call it
@@ -49,7 +51,7 @@ class Agreement(ModelCheck):
         verdicts = [
             self._unless_mistaken(each, number, ())
             for each in reports
-            for number in each.agreeing()
+            if (number := each.agreeing())
         ]
         if verdicts:
             return min(verdicts, key=lambda each: each.status != "pass")
@@ -60,7 +62,7 @@ class Agreement(ModelCheck):
             return self._unless_mistaken(own, number, lost)
         facts = {"right": show_number(own.figure)}
         if typed := own.typed():
-            facts |= {"yours": show_number(typed.value), "remark": "typed_loss"}
+            facts |= {"yours": show_number(typed.value)} | remark("typed_loss")
             diagnosis = HARD_CODED if typed.observation.shown else None
             return Verdict("fail", typed.place, diagnosis, facts, doubt="typed")
         if not attempts:
@@ -68,7 +70,7 @@ class Agreement(ModelCheck):
                 return self.blocked(failure, lost, view)
             return Verdict("missing", facts={"remark": "no_held_out_loss"})
         number = attempts[0]
-        facts |= {"yours": show_number(number.value), "remark": own.remark_on(number)}
+        facts |= {"yours": show_number(number.value)} | remark(own.remark_on(number))
         is_near = abs(number.value - own.figure) < own.error(FEWEST)
         doubt = "near_loss" if is_near and facts["remark"] != "other_text" else None
         wrong = self.mistaken(best, **facts)
@@ -76,8 +78,8 @@ class Agreement(ModelCheck):
 
     def obstacle(self, view: View) -> Step | None:
         for step, own in failures(view):
-            scores = any(does(each, LOSS) for each in own)
-            if scores and not any(does(each, self.work) for each in own):
+            scores = any_does(own, LOSS)
+            if scores and not any_does(own, self.work):
                 return step
         return None
 
@@ -124,10 +126,10 @@ class _Reports:
         spread = math.sqrt((gaps**2 * counts[counts > 0]).sum() / counts.sum())
         return DEVIATIONS * spread / math.sqrt(examples) + DRIFT
 
-    def agreeing(self) -> Iterator[_Number]:
-        """At most one, and the latest."""
+    def agreeing(self) -> _Number | None:
+        """The latest."""
         found = (each for each in self._numbers if self._agrees(each) and not self._is_typed(each))
-        yield from filter(None, [next(found, None)])
+        return next(found, None)
 
     def attempts(self) -> list[_Number]:
         """The results that score the model on something that it was not trained on."""
@@ -143,7 +145,7 @@ class _Reports:
             and (self.is_held_out(each) or not apart.isdisjoint(each.reached))
             and not self._is_typed(each)
         ]
-        return sorted(found, key=lambda each: not any(does(node, LOSS) for node in each.own))
+        return sorted(found, key=lambda each: not any_does(each.own, LOSS))
 
     def typed(self) -> _Number | None:
         near = (each for each in self._numbers if abs(each.value - self.figure) < DRIFT)
@@ -199,7 +201,7 @@ class _Reports:
         if not (self.is_held_out(number) and self.trained.code.is_used_for(number.nodes)):
             return False
         low, high = self._span
-        high += PENALTY * any(does(each, PENALISING) for each in number.own)
+        high += PENALTY * any_does(number.own, PENALISING)
         gap = max(low - number.value, number.value - high) - number.rounding
         steps = {each.step for each in number.own}
         if scored := [calls for calls, seen in self._held_out_calls if seen.step in steps]:
@@ -216,9 +218,11 @@ class _Reports:
             return False
         mean = sum(each.loss * each.size for each in calls) / size
         is_plain_mean = abs(mean - self.figure) < 1  # unlike the sum of a batch's losses
-        slack = DRIFT / 2 + PENALTY * any(does(each, PENALISING) for each in number.own)
+        slack = DRIFT / 2 + PENALTY * any_does(number.own, PENALISING)
         is_theirs = abs(number.value - mean) <= slack + number.rounding or not is_plain_mean
-        return gap <= (self.error(size) if is_theirs else WHOLE)
+        if is_theirs:
+            return gap <= self.error(size)
+        return abs(number.value - self.figure) <= WHOLE + number.rounding
 
     def _is_one_batch(self, number: _Number) -> bool:
         return not self._repeats(number) and any(
@@ -270,22 +274,21 @@ class _Reports:
             is_own = call.model == self._number and ids.max(initial=0) < len(counts)
             return call.step if is_own and counts[ids[0], ids[1]].all() else None
 
-        series = [
-            (list(calls), places[0])
-            for value, places in self.view.seen(Scoring)
-            for step, calls in groupby(value.calls, kind)
-            if step is not None
-        ]
-        # By chance, a small batch of the training text has only such pairs too.
-        total = sum(len(value.calls) for value, _ in self.view.seen(Scoring))
-        enough = math.log(total + 1) + 3
-        missing = self.trained.pairs_in.train[counts == 0].sum() / self.trained.pairs_in.train.sum()
-        return [
-            (calls, seen)
-            for calls, seen in series
-            if missing * sum(len(each.inputs) for each in calls) > enough
-            or any(abs(each.size / self._length - 1) < 0.01 for each in calls)
-        ]
+        found = []
+        for value, places in self.view.seen(Scoring):
+            for step, series in groupby(value.calls, kind):
+                at_step = sum(each.step == step for each in value.calls)
+                if step is not None and self._is_no_chance(calls := list(series), at_step):
+                    found.append((calls, places[0]))
+        return found
+
+    def _is_no_chance(self, calls: list[Scored], at_step: int) -> bool:
+        """A few batches of the training text, among many, may have only held-out pairs too."""
+        pairs = self.trained.pairs_in
+        share = pairs.train[pairs.held_out == 0].sum() / pairs.train.sum()
+        expected = share * sum(len(each.inputs) for each in calls)
+        is_whole = any(abs(each.size / self._length - 1) < 0.01 for each in calls)
+        return is_whole or expected > (FEW_MISSED if 3 * len(calls) >= at_step else MANY_MISSED)
 
     @cached_property
     def _held_out(self) -> set[Node]:

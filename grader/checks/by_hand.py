@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grader.checks.alignment import Array
-from grader.checks.training_code import GRADIENTS, LOOPS, does
+from grader.checks.training_code import GRADIENTS, LOOPS, any_does, does
 from grader.checks.view import View
 from grader.records.evidence import Grid, Observation
 
@@ -34,7 +34,7 @@ def histories(view: View) -> Iterator[list[History]]:
             by_loop[statement.tree, each.step, each.turn].append(at)
     for (loop, step, _), left in by_loop.items():
         own = view.lineage.in_step(step)
-        if any(does(each, SOFTMAX) for each in own) and not any(
+        if any_does(own, SOFTMAX) and not any(
             GRADIENTS & each.operations and each.statement.tree in set(ast.walk(loop))
             for each in own
         ):

@@ -6,16 +6,21 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, ClassVar
 
+import numpy as np
+
 from grader.checks.base import Check, Facts, Mistake, Verdict, show_number
+from grader.checks.by_hand import histories
 from grader.checks.drawing import curve, heatmaps
 from grader.checks.models import Model
 from grader.checks.trained import Trained, mean_loss
-from grader.checks.training_code import does, failures
+from grader.checks.training_code import any_does, failures
 from grader.checks.view import View
 from grader.checks.work import Swaps
 from grader.records.evidence import Observation, Step
 from grader.records.figure import Figure, Panel
 from grader.records.findings import Finding
+
+NEAR_BOUND = 1.005  # times the bound: another seed might pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,12 +58,11 @@ class ModelCheck(Check):
     def without_a_model(self, lost: tuple[str, ...], view: View) -> Verdict:
         if obstacle := self.obstacle(view):
             return self.blocked(obstacle, lost, view)
-        doubt = "other_model" if view.lineage.trains else None
-        return Verdict("missing", facts={"remark": "no_model"}, doubt=doubt)
+        return _no_model(view)
 
     def obstacle(self, view: View) -> Step | None:
         """A statement that would have done this check's work, had it not failed."""
-        own = (step for step, nodes in failures(view) if any(does(at, self.work) for at in nodes))
+        own = (step for step, nodes in failures(view) if any_does(nodes, self.work))
         return next(own, None)
 
     def blocked(self, step: Step, lost: tuple[str, ...], view: View) -> Verdict:
@@ -73,7 +77,7 @@ class ModelCheck(Check):
         """The first of its conditions that holds."""
         for each in self.mistakes:
             if isinstance(each, Condition) and each.holds(trained):
-                facts = facts_of(trained) | facts | each.facts
+                facts = _facts_of(trained) | facts | each.facts
                 return Verdict("fail", each.at(trained), each.diagnosis, facts, doubt=each.doubt)
         return None
 
@@ -94,51 +98,54 @@ class Bound(ModelCheck):
     at_most: float
 
     def judge(self, best: Trained, lost: tuple[str, ...], view: View) -> Verdict:
-        facts = facts_of(best) | {"checkpoint": self.describe(None)}
-        facts["right"] = facts["checkpoint"]
+        facts = _facts_of(best) | dict.fromkeys(("checkpoint", "right"), self.describe(None))
         seen, figure = best.code.place(), _figure(best)
         if not best.has_changed:
-            return Verdict("fail", best.code.update, facts=facts | {"remark": "never_changed"})
+            return Verdict("fail", best.code.update, facts=facts | remark("never_changed"))
         if best.loss <= self.at_most:
             return Verdict("pass", seen, facts=facts, figure=figure)
         if lost:
             return Verdict("carried", seen, facts=facts, follows=lost, figure=figure)
-        wrong = self.mistaken(best, **facts) or Verdict(
-            "fail", seen, facts=facts | {"remark": "above_bound"}
-        )
-        doubt = "near_bound" if best.loss < self.at_most * 1.005 else wrong.doubt
+        unnamed = Verdict("fail", seen, facts=facts | remark("above_bound"))
+        wrong = self.mistaken(best, **facts) or unnamed
+        doubt = "near_bound" if best.loss < self.at_most * NEAR_BOUND else wrong.doubt
         failed = seen.step if seen.step.error and seen.step.error.type != "training" else None
         return replace(wrong, figure=figure, doubt=doubt, failed=failed)
 
     def without_a_model(self, lost: tuple[str, ...], view: View) -> Verdict:
-        return Verdict("missing", facts={"remark": "no_model"})
+        return _no_model(view)  # a loss that was never reached is not carried
 
     def describe(self, expected: Any) -> str:
         return f"at most {self.at_most:g}"
 
 
-def facts_of(trained: Trained) -> Facts:
-    facts = {"yours": show_number(trained.loss), "first_loss": show_number(trained.first_loss)}
-    return facts | ({"steps": f"{trained.record.last.step:,}"} if trained.record else {})
+def remark(key: str) -> Facts:
+    """For a failure without a diagnosis: the messages that say what was seen, and why."""
+    return {"remark": key, "hint": key}
+
+
+def _no_model(view: View) -> Verdict:
+    doubt = "other_model" if view.lineage.trains or any(histories(view)) else None
+    return Verdict("missing", facts={"remark": "no_model"}, doubt=doubt)
+
+
+def _facts_of(trained: Trained) -> Facts:
+    return {"yours": show_number(trained.loss), "first_loss": show_number(trained.first_loss)}
 
 
 def _figure(trained: Trained) -> Figure:
-    counts = trained.examples.whole
+    """The loss curve and, of a table, what it learned beside what counting gives."""
     panels: list[Panel] = []
+    level = ("held-out loss", trained.loss) if math.isfinite(trained.loss) else None
     if trained.is_table:
+        counts = trained.pairs_in.whole
         counted = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
+        level = ("best possible", mean_loss(np.log(counted.clip(min=1e-300)), counts))
         tables = {
             "What your table learned.": trained.probabilities,
             "What counting gives.": counted,
         }
         panels += heatmaps(trained.tokens, tables, axes=("current", "next"))
-        floor = -sum(n * math.log(p) for n, p in zip(counts.flat, counted.flat, strict=True) if n)
-        level = ("best possible", floor / counts.sum())
-    else:
-        level = ("held-out loss", mean_loss(trained.last, counts))
-    level_or_none = level if math.isfinite(level[1]) else None
-    if len(trained.curve) > 1:
-        panels.insert(
-            0, curve("Your training loss.", trained.curve, ("step", "loss"), level_or_none)
-        )
+    if trained.record and len(points := trained.record.curve) > 1:
+        panels.insert(0, curve("Your training loss.", points, ("step", "loss"), level))
     return Figure(panels=tuple(panels))

@@ -24,6 +24,7 @@ SPLIT_SLACK = 300  # characters, as when a text is cut into windows before it is
 SPARE_ROWS = 2
 SHORTLY_BEFORE = 0.7  # of the steps
 AS_GOOD = 0.15  # in nats: a model this near the best is as much the student's answer
+SAME_TABLE = 0.98  # a cosine
 LEARNED = 0.5  # in nats, below the loss of knowing nothing
 
 
@@ -70,7 +71,15 @@ class Model:
         """The best, and those that a student might as well have gone on with."""
         if not (best := self.best(view)) or not best.has_changed:
             return self.all(view)
-        return [each for each in self.all(view) if each is best or each.loss < best.loss + AS_GOOD]
+        near = [each for each in self.all(view)[1:] if each.loss < best.loss + AS_GOOD]
+        trained = [best, *(each for each in near if each.has_changed)]
+        # A copy, such as a checkpoint that was loaded, was trained as its original was.
+        copies = [
+            replace(each, first=original.first, pairs=original.pairs)
+            for each, original in product(near, trained)
+            if not each.has_changed and cosine(each.last, original.last) > SAME_TABLE
+        ]
+        return trained + copies
 
     def all(self, view: View) -> list[Trained]:
         """The best first. One that took gradient steps comes before any that did not."""
@@ -115,7 +124,6 @@ class Model:
                 record.last.weights.values,
                 pairs=_square(record.pairs, len(tokens)),
                 record=record,
-                curve=record.curve,
             )
 
     def _tables(self, record: TrainingRecord, seen: Observation, view: View) -> Iterator[Trained]:
@@ -153,7 +161,6 @@ class Model:
                 pairs=pairs(record.pairs),
                 has_gradients=record.last.step > 0,
                 record=record,
-                curve=record.curve,
             )
             if turn_pairs is np.asarray or (record.pairs and not trained.has_wrong_examples):
                 yield trained

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -72,7 +72,6 @@ class Trained:
     pairs: Array | None = None  # what it was trained on, where that was seen
     has_gradients: bool = True
     record: TrainingRecord | None = None  # None if it was trained without autograd
-    curve: Sequence[tuple[float, float]] = field(default=())
 
     @property
     def is_table(self) -> bool:

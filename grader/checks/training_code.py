@@ -15,6 +15,7 @@ GRADIENTS = frozenset(("backward", "grad"))
 MAKERS = re.compile(
     r"Embedding|Linear|Parameter|zeros|ones|empty|full|randn?$|normal|from_pretrained"
 )
+OPTIMIZERS = re.compile("^(SGD|.?Adam.*|Ada(grad|delta)|RMSprop|LBFGS)$")
 LOOPS = (ast.For, ast.While)
 
 
@@ -98,8 +99,17 @@ class TrainingCode:
         return pointing_at(self.observation, min(changes, key=lambda each: each.order))
 
     @property
+    def rate(self) -> Observation:
+        """Where the learning rate is used: by an optimizer, or else in the update."""
+        made = [each for each in ancestors(self.in_loop) if does(each, OPTIMIZERS)]
+        return self.place(OPTIMIZERS.pattern, among=made) if made else self.update
+
+    @property
     def source(self) -> Observation:
-        """Where the examples are picked from the text."""
+        """Where the training text is cut out, if that is clear. Else where examples are picked."""
+        cuts = {each.statement: each for each in self._cuts if _is_split(each)}
+        if len(cuts) == 1:
+            return pointing_at(self.observation, *cuts.values())
         picks = [each for each in self.turn if does(each, re.compile("rand|choice|integers"))]
         first = min(picks, key=lambda each: each.order, default=None)
         return pointing_at(self.observation, first) if first else self.targets
@@ -107,18 +117,23 @@ class TrainingCode:
     @property
     def targets(self) -> Observation:
         """The last statement that cuts the text into examples."""
-        cuts = [each for each in self.behind if isinstance(each.tree, ast.Subscript)]
-        of_text = [
-            each
-            for each in cuts
-            if not any(does(node, MAKERS) for node in ancestors([each]))
-            and any(node.is_input for node in ancestors([each]))
-        ]
+        of_text = self._cuts
         slices = [each for each in of_text if ":" in ast.unparse(each.tree)]
         in_turn = [each for each in slices if each in self.in_loop]
         shifted = [each for each in of_text if re.search(r"[-+] ?\d", ast.unparse(each.tree))]
         found = max(in_turn or shifted or of_text, key=lambda each: each.order, default=None)
         return pointing_at(self.observation, found) if found else self.place()
+
+    @cached_property
+    def _cuts(self) -> list[Node]:
+        """The subscripts that take the text apart on its way to the model."""
+        return [
+            each
+            for each in self.behind
+            if isinstance(each.tree, ast.Subscript)
+            and not any_does(ancestors([each]), MAKERS)
+            and any(node.is_input for node in ancestors([each]))
+        ]
 
 
 def failures(view: View) -> Iterator[tuple[Step, list[Node]]]:
@@ -132,9 +147,21 @@ def does(node: Node, pattern: re.Pattern[str]) -> bool:
     return any(map(pattern.search, node.operations))
 
 
+def any_does(nodes: Iterable[Node], pattern: re.Pattern[str]) -> bool:
+    return any(does(each, pattern) for each in nodes)
+
+
 def pointing_at(observation: Observation, node: Node) -> Observation:
     place = {"cell": node.statement.cell, "line": node.statement.line, "name": ""}
     return replace(observation, site=observation.site.model_copy(update=place))
+
+
+def _is_split(cut: Node) -> bool:
+    """As `ids[:n]` and `ids[n:]` are, but not `ids[1:]` or `ids[at : at + 8]`."""
+    match cut.tree:
+        case ast.Subscript(slice=ast.Slice(lower=lower, upper=upper)) if not (lower and upper):
+            return not re.fullmatch(r"-?\d", ast.unparse(lower or upper or ast.Constant(0)))
+    return False
 
 
 def _takes_gradient(node: Node) -> bool:

@@ -15,6 +15,7 @@ from grader.checks import (
     View,
     Vocabulary,
 )
+from grader.checks.conditions import remark
 
 from ..common.steps import characters
 from ..step1 import stand_in
@@ -78,7 +79,7 @@ ASSIGNMENT = Assignment(
                     None,
                     loss_function.is_another_loss,
                     at=lambda table: table.code.place("entropy|loss|Loss|log", "backward"),
-                    facts={"remark": "another_loss"},
+                    facts=remark("another_loss"),
                     doubt="another_loss",
                 ),
             ],
@@ -97,7 +98,7 @@ ASSIGNMENT = Assignment(
                     None,
                     lambda table: table.has_wrong_examples,
                     at=lambda table: table.code.targets,
-                    facts={"remark": "wrong_examples"},
+                    facts=remark("wrong_examples"),
                 ),
             ],
         ),
@@ -130,7 +131,9 @@ ASSIGNMENT = Assignment(
             at_most=solution.BOUND,
             carried_from=TRAINING,
             mistakes=[
-                Condition("diverged", lambda table: table.got_worse),
+                Condition(
+                    "diverged", lambda table: table.got_worse, at=lambda table: table.code.rate
+                ),
                 Condition("too_few_steps", lambda table: True),
             ],
         ),

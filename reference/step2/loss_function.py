@@ -20,6 +20,7 @@ WRONG_AXES = (
     solution.keepdim_dropped,
 )
 ALIKE = 0.05  # the share of a gradient that the right function may leave unexplained
+WHOLE_ROWS = 0.7  # the share of a step that moves all of a row one way
 SATURATED = 30  # a logit past which float32 gives no gradient to speak of
 
 
@@ -43,15 +44,24 @@ def takes_softmax_twice(trained: Trained) -> bool:
 
 
 def has_wrong_axis(trained: Trained) -> bool:
-    sizes = trained.record.softmax_sizes if trained.record else ()
+    if not trained.record:
+        return not trained.loss <= solution.BOUND and _moves_whole_rows(trained)
     function = loss_function(trained)
-    return function in WRONG_AXES or (
-        function is not solution.loss and any(each != len(trained.tokens) for each in sizes)
-    )
+    has_other_size = any(each != len(trained.tokens) for each in trained.record.softmax_sizes)
+    return function in WRONG_AXES or (function is not solution.loss and has_other_size)
 
 
 def is_another_loss(trained: Trained) -> bool:
     return loss_function(trained) is None
+
+
+def _moves_whole_rows(trained: Trained) -> bool:
+    """In a gradient by hand, each row adds up to 0 if the probabilities add up to 1."""
+    if (move := trained.first_move) is None or not move.any():
+        return False
+    sizes = np.abs(move[move != 0])
+    is_rescaled = np.median(sizes) > sizes.max() / 2  # as Adam makes all entries alike
+    return not is_rescaled and bool(np.abs(move.sum(axis=1)).sum() > WHOLE_ROWS * sizes.sum())
 
 
 def _is_readable(step: Step) -> bool:

@@ -11,17 +11,19 @@ from grader.checks import Chain, Trained, Verdict, View
 from grader.checks.conditions import ModelCheck
 from grader.checks.sample import DRAW, Method, best_method, is_shown, made_up
 from grader.checks.trained import log_softmax
-from grader.checks.training_code import does, failures, pointing_at
+from grader.checks.training_code import any_does, does, failures, pointing_at
 from grader.lineage.nodes import Node
 from grader.records.evidence import Observation, Step, String
 
-from ..common.text_sample import SAMPLE_LENGTH, TextSample
+from ..common.text_sample import TextSample
 from . import solution
 
 TEXT = TextSample("sample", solution.BIGRAM)
 DIAGNOSES = {"greedy": "greedy_sampling", "ignores_context": "context_ignored"}
-CHOICE = re.compile("multinomial|choice|sample|argmax|^max$|topk|searchsorted")
-SHORTEST_ATTEMPT = 10
+GREEDY = re.compile("argmax|^max$|topk")
+CHOICE = re.compile(f"multinomial|choice|sample|searchsorted|{GREEDY.pattern}")
+SHORTEST_ATTEMPT, LONGEST_READ = 10, 3000  # characters
+PLACES_TRIED = 4  # of those where one text was seen
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,18 +61,14 @@ def _attempts(trained: Trained, view: View) -> Iterator[tuple[Observation, set[N
     for value, places in view.seen(String):
         if len(value.content) < SHORTEST_ATTEMPT or not is_shown(places, view):
             continue
-        for seen in places[:4]:
-            own = lineage.behind(seen) - code.behind
-            chooses = any(does(each, CHOICE) or does(each, DRAW) for each in own)
+        for seen in places[:PLACES_TRIED]:
             is_after = code.is_before(seen) or not trained.has_changed
-            if is_after and (chooses or lineage.is_unknown(seen)):
-                is_log = (
-                    code.in_loop
-                    and value.kind == "printed"
-                    and not any(does(each, CHOICE) for each in own)
-                )
-                if code.is_used_for(lineage.nodes_of(seen)) and not is_log:
-                    yield seen, own
+            if not (is_after and code.is_used_for(lineage.nodes_of(seen))):
+                continue
+            own = lineage.behind(seen) - code.behind
+            # Lineage may not find the sampler, as of a model that was copied or picked from a list.
+            if any_does(own, CHOICE) or _method(seen, own, trained, view):
+                yield seen, own
 
 
 def _method(
@@ -78,19 +76,19 @@ def _method(
 ) -> Method | None:
     table = np.exp(log_softmax(trained.probabilities)) if flat else trained.probabilities
     chain = Chain.of(trained.tokens, table, trained.pairs_in.whole)
-    content = made_up(seen, view)
-    draws = any(does(each, DRAW) for each in own) or view.lineage.is_unknown(seen)
+    content, is_poor = made_up(seen, view)[:LONGEST_READ], not trained.loss <= solution.BOUND
+    draws = any_does(own, DRAW) or view.lineage.is_unknown(seen)
     made = TEXT.method_of(content, chain, draws, view)
+    if not (draws or any_does(own, CHOICE)):
+        return None if is_poor else made  # nearly any text might come from a poor table
     index = {token: at for at, token in enumerate(trained.tokens)}
-    ids = np.array([index[each] for each in content[:3000] if each in index])
-    is_poor = not trained.loss <= solution.BOUND
+    ids = np.array([index[each] for each in content if each in index])
     # A poor table may repeat one character, or a few words, as no good one would.
-    if is_poor and not made and len(ids) >= max(SAMPLE_LENGTH - 5, 0.9 * len(content[:3000])):
+    if is_poor and not made and not TEXT.is_too_short(content) and len(ids) >= 0.9 * len(content):
         made = best_method(chain, ids[:-1], ids[1:], view.tolerances.sample)
     if made == "chain" and not draws:
         return "greedy" if len(set(pairwise(ids))) <= len(set(ids)) + 2 else None
-    is_greedy = any(each.operations & {"argmax", "max", "topk"} for each in own)
-    return "other" if made == "greedy" and draws and not is_greedy else made
+    return "other" if made == "greedy" and draws and not any_does(own, GREEDY) else made
 
 
 def _failure(trained: Trained, view: View) -> Step | None:

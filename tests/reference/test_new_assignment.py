@@ -16,6 +16,25 @@ text = open("input.txt").read()
 share = {letter: n / len(text) for letter, n in Counter(text).items()}
 print(-sum(p * math.log(p) for p in share.values()))
 """
+MLP = """
+import torch
+from torch import nn
+torch.manual_seed(0)
+text = open("input.txt").read()
+index = {char: at for at, char in enumerate(sorted(set(text)))}
+grams = torch.tensor([index[char] for char in text]).unfold(0, 4, 1)
+cut, size = int(0.9 * len(grams)), len(index)
+model = nn.Sequential(
+    nn.Embedding(size, 16), nn.Flatten(), nn.Linear(48, 96), nn.Tanh(), nn.Linear(96, size)
+)
+optimizer = torch.optim.Adam(model.parameters(), lr=0.01)
+for step in range(400):
+    batch = grams[torch.randint(cut, (256,))]
+    optimizer.zero_grad()
+    nn.functional.cross_entropy(model(batch[:, :3]), batch[:, 3]).backward()
+    optimizer.step()
+print(nn.functional.cross_entropy(model(grams[cut:, :3]), grams[cut:, 3]))
+"""
 NAMES = """
 import numpy as np, matplotlib.pyplot as plt
 words = open("/kaggle/input/names.txt").read().split()
@@ -42,20 +61,33 @@ while True:
 """
 
 
-def test_the_guide(tmp_path):
-    for name, content in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", GUIDE, re.S):
-        (tmp_path / name).write_text(content)
-    (tmp_path / "input.txt").write_text(stand_in.build()[:50_000])
-    write_notebook(tmp_path / "solution.ipynb", [LETTERS])
-    write_notebook(tmp_path / "submission.ipynb", [LETTERS.replace("n / len", "100 * n / len")])
-    for line in re.search(r"```sh\n(.*?)```", GUIDE, re.S)[1].splitlines():
-        done = run(*shlex.split(line), *["--trust"] * ("gradescope" not in line), cwd=tmp_path)
+def follow(heading, folder, solution, submission):
+    """Write the files of one of the guide's sections and run its commands."""
+    section = GUIDE.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+    for name, content in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", section, re.S):
+        (folder / name).write_text(content)
+    (folder / "input.txt").write_text(stand_in.build()[:50_000])
+    write_notebook(folder / "solution.ipynb", [solution])
+    write_notebook(folder / "submission.ipynb", [submission])
+    for line in re.search(r"```sh\n(.*?)```", section, re.S)[1].splitlines():
+        done = run(*shlex.split(line), *["--trust"] * ("gradescope" not in line), cwd=folder)
         assert done.returncode == 0, done.stdout + done.stderr
-    result = read_results(tmp_path / "graded")["submission"]
+    return read_results(folder / "graded")["submission"]
+
+
+def test_the_guide_to_exact_results(tmp_path):
+    result = follow("Exact results", tmp_path, LETTERS, LETTERS.replace("n / len", "100 * n / len"))
     assert (result["score"], lost(result)) == (6, {"shares": "percent"})
     assert checks_of(result)["shares"]["feedback"]["observed"] == "They add up to 100."
     assert checks_of(result)["entropy"]["status"] == "carried"
     assert "assignment/letters.py" in zipfile.ZipFile(tmp_path / "autograder.zip").namelist()
+
+
+def test_the_guide_to_a_trained_model(tmp_path):
+    careless = MLP.replace("range(400)", "range(20)").replace("randint(cut,", "randint(len(grams),")
+    result = follow("A trained model", tmp_path, MLP, careless)
+    assert lost(result) == {"fit": None, "val_loss": "validation_leak"}
+    assert checks_of(result)["fit"]["feedback"]["observed"].endswith("It should be at most 2.3.")
 
 
 def test_names_with_one_boundary_token_or_two(tmp_path):
