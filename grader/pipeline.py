@@ -93,18 +93,20 @@ class Pipeline:
         return scored(blank, submission, account.judgement, self.rubric), account
 
     def _run_and_judge(self, submission: Submission, method: str) -> Any:
-        # The judge is forked after these, to share the server's torch. A lone notebook without
-        # torch does not wait for it: the judge then loads its own meanwhile.
-        if self.many:
+        # The judge is forked after torch, to share it, and starts up while the server loads the
+        # rest. A lone notebook without torch does not wait for it: the judge then loads its own.
+        if self.many or "torch" in submission.source:
             self.launcher.preload_for("import torch")
-        self.launcher.preload_for(submission.source)
         self.judges.warm_up()
+        self.launcher.preload_for(submission.source)
         kind: TextKind = "stand_in" if self.corpus.stand_in else "course"
         running = self.runs.start(submission, Order(self.corpus.text, kind, probe=self._probe))
         cells, seed = submission.notebook.cells, submission.sha256
         try:
             first = self.judges.call("first_twin", seed)
             traces = [self._run(submission, first)] if first else []
+            if not running.done():
+                self.judges.call("prepare")
         finally:
             wait([running])  # so that no run outlives its submission
         traces.insert(0, running.result())

@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from markupsafe import Markup, escape
-from pygments.lexers.python import PythonLexer
-from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
 from grader.records.result import Cell
+from grader.report.highlight import highlighted
 from grader.report.view import Outline, points
 
 # Past these, a notebook is shown in part or in one colour, so that its page stays quick.
@@ -17,17 +15,6 @@ LONGEST_LINE = 500
 MOST_LINES = 5_000
 MOST_HIGHLIGHTED = 60_000  # characters
 LONGEST_HIGHLIGHTED = 500  # lines of one cell
-STYLES: tuple[tuple[Any, str], ...] = (
-    (Comment, "c"),
-    (String, "s"),
-    (Number, "n"),
-    (Keyword, "k"),
-    (Operator.Word, "k"),
-    (Name.Builtin, "f"),
-    (Name.Function, "f"),
-    (Name.Class, "f"),
-)
-LEXER = PythonLexer()
 
 
 @dataclass(frozen=True)
@@ -72,7 +59,7 @@ def listing(outline: Outline) -> Iterator[Listed]:
             here[min(max(line, 1), len(source))].append(pin)
         size = sum(map(len, source))
         coloured = size <= colours and len(source) <= LONGEST_HIGHLIGHTED
-        html = _highlighted(source) if coloured else source
+        html = highlighted(source) if coloured else source
         shown = sorted({*range(1, min(len(source), room) + 1), *here})
         room, colours = max(0, room - len(shown)), colours - size * coloured
         lines = [Line(at, escape(html[at - 1]), here[at]) for at in shown]
@@ -111,14 +98,3 @@ def _pins(outline: Outline) -> Iterator[tuple[int | None, int | None, Pin]]:
 
 def _cut(line: str) -> str:
     return line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]} \N{HORIZONTAL ELLIPSIS}"
-
-
-def _highlighted(source: list[str]) -> list[str]:
-    # Unprocessed, because Pygments' own preparation strips lines and would move the numbers.
-    pieces = []
-    for _, token, text in LEXER.get_tokens_unprocessed("\n".join(source)):
-        html = str(escape(text))
-        if style := next((style for kind, style in STYLES if token in kind), None):
-            html = "\n".join(f'<i class="{style}">{each}</i>' for each in html.split("\n"))
-        pieces.append(html)
-    return [Markup(line) for line in "".join(pieces).split("\n")]

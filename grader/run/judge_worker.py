@@ -45,6 +45,7 @@ def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
                     if not assessor:
                         assessor = Assessor(*setting)
                         gc.freeze()
+                        gc.set_threshold(20_000)  # a case's objects live until it is decided
                         gc.enable()
                     outcome = getattr(assessor, method)(*args)
                 except GraderError as error:

@@ -40,7 +40,7 @@ def _items(data: list[Any]) -> NDArray[Any]:
     rows = data if nested else [data]
     first = next(iter(rows[0]), None)
     if type(first) is int:
-        return np.frombuffer(bytearray(chain.from_iterable(rows) if nested else data), np.uint8)
+        return np.frombuffer(bytearray().join(map(bytes, rows)), np.uint8)
     if type(first) is float and set(map(type, chain.from_iterable(rows))) == {float}:
         return np.fromiter(chain.from_iterable(rows), np.float64, len(rows) * len(rows[0]))
     raise ValueError

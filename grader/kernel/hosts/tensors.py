@@ -94,7 +94,7 @@ def _compile_nothing(torch: Any) -> None:
 def _patch_torch(torch: Any) -> None:
     _emulate_devices(torch)
     _compile_nothing(torch)
-    iterate = torch.Tensor.__iter__
+    iterate, format_slowly = torch.Tensor.__iter__, torch.Tensor.__format__
 
     def iterate_in_chunks(self: Any) -> Iterator[Any]:
         # torch makes every row's view at once: over half a gigabyte for a million ids.
@@ -107,7 +107,13 @@ def _patch_torch(torch: Any) -> None:
             return chain.from_iterable(map(iterate, self.split(ITERATION_CHUNK)))
         return iterate(self)  # type: ignore[no-any-return]
 
-    torch.Tensor.__iter__ = iterate_in_chunks
+    def format_quickly(self: Any, spec: str) -> str:
+        # As torch's own, which also detaches: twice the time, for each line of a long printout.
+        if type(self) is torch.Tensor and not (self.ndim or self.is_meta):
+            return format(self.item(), spec)
+        return format_slowly(self, spec)  # type: ignore[no-any-return]
+
+    torch.Tensor.__iter__, torch.Tensor.__format__ = iterate_in_chunks, format_quickly
 
 
 PATCHES = {"torch": _patch_torch, "torch.utils._device": _enter_cpu}

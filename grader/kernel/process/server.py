@@ -17,6 +17,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+import landlockpy
 import pyprctl
 
 from grader.kernel.hosts.libraries import preload
@@ -32,6 +33,8 @@ def serve(scratch: Path) -> None:
     """Answer the JSON requests on standard input, a socket, until the grader closes it or dies."""
     pyprctl.set_child_subreaper(True)
     preload(USED_BY_EVERY_KERNEL)
+    with suppress(OSError):
+        landlockpy.abi_version()  # its first call runs a program to find the C library
     gc.freeze()
     grader = socket.socket(fileno=0)
     kernels: set[int] = set()
