@@ -82,7 +82,7 @@ class Entry:
     def words(self) -> str:
         row = self.row
         ids = [id_ for student in row.students for id_ in student.ids]
-        titles = [each.title for each in (*self.concerns, *row.losses)]
+        titles = [each.title for each in self.concerns] + [each.title for each in row.losses]
         reviewers = [each.reviewer for each in self.decisions.values()]
         return " ".join(map(fold, [row.name, row.id, *ids, *row.remarks, *titles, *reviewers]))
 

@@ -104,7 +104,7 @@ class Desk:
             entries = self.entries()
             entry = entries[asked.student]
             if asked.seen != stamp(entry, self.folder.result(asked.student), asked.check):
-                raise Changed(_what_changed(entry, asked.check))
+                raise Changed(_what_changed(self.folder.decisions(asked.student), asked.check))
             others = sharing(entry, asked.check, entries.values()) if asked.shared else []
             if asked.shared and asked.shared != group_stamp(others):
                 raise Changed("The students who share this finding are no longer the same.")
@@ -129,14 +129,10 @@ class Desk:
             log.error(self.trouble)
 
 
-def _what_changed(entry: Entry, check: str) -> str:
-    decided = [
-        each for id_, each in entry.decisions.items() if id_ == check or TOTAL in (id_, check)
-    ]
-    if not decided:
-        return "This notebook was graded again after you opened the page."
-    last = max(decided, key=lambda each: each.time)
-    return f"This has changed since you opened the page. {last.reviewer or 'Someone'} decided last."
+def _what_changed(history: list[Decision], check: str) -> str:
+    bearing = [each for each in history if each.check == check or TOTAL in (each.check, check)]
+    who = bearing[-1].reviewer if bearing else ""
+    return "This has changed since you opened the page." + (who and f" {who} decided last.")
 
 
 def stamp(entry: Entry, result: Result, check: str) -> str:

@@ -106,16 +106,17 @@ def staff_app(desk: Desk, token: str, public_url: str | None = None) -> Flask:
             arranged = outline(folder.result(entry.row.id))
             history = folder.decisions(entry.row.id)
         desk.note_open(_reviewer(), entry.row.id)
+        topic = _selection().topic
         return render(
             "review.student.html.j2",
             row=entry.row,
             result=arranged.result,
             outline=arranged,
-            cards=cards(entry, arranged, entries.values(), _selection().topic),
+            cards=cards(entry, arranged, entries.values(), topic),
             history=history,
             is_settled=entry.is_settled,
             rubric=folder.rubric,
-            left=sum(bool(each.waiting(_selection().topic)) for each in entries.values()),
+            left=sum(bool(each.waiting(topic)) for each in entries.values()),
             also_open=desk.open_by_others(_reviewer()).get(entry.row.id),
             longest=LONGEST_COMMENT,
         )
