@@ -1,5 +1,6 @@
 """What waits for a reviewer, in what order, and which students share a finding."""
 
+import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -84,7 +85,9 @@ class Entry:
         ids = [id_ for student in row.students for id_ in student.ids]
         titles = [each.title for each in self.concerns] + [each.title for each in row.losses]
         reviewers = [each.reviewer for each in self.decisions.values()]
-        return " ".join(map(fold, [row.name, row.id, *ids, *row.remarks, *titles, *reviewers]))
+        return " ".join(
+            _words(" ".join([row.name, row.id, *ids, *row.remarks, *titles, *reviewers]))
+        )
 
     def finding(self, check: str) -> Hashable | None:
         """Equal for students whom one decision on this check fits. None if it is theirs alone."""
@@ -118,7 +121,7 @@ class Selection:
     search: str = ""
 
     def of(self, entries: Iterable[Entry]) -> list[Entry]:
-        words = [fold(word) for word in self.search.split()]
+        words = _words(self.search)
         chosen = [
             each
             for each in entries
@@ -130,6 +133,11 @@ class Selection:
         if self.show == "waiting":
             return bool(entry.waiting(self.topic))
         return self.show == "all" or bool(entry.decisions)
+
+
+def _words(text: str) -> list[str]:
+    """Each after a space, so that "Ali" finds "Alice" and not "Validation"."""
+    return [f" {fold(word)}" for word in re.split(r"[\s_-]+", text) if fold(word)]
 
 
 def sharing(entry: Entry, check: str, entries: Iterable[Entry]) -> list[Entry]:

@@ -176,6 +176,7 @@ def test_a_wrong_entry_stores_nothing(ann, desk):
 
 
 def test_names_are_found_and_stay_text(ann):
+    assert ann.queue(show="all", search="ed") == ["ed"]  # not those who swapped
     [link] = ann.page(show="all", search="soren oneil").select("#queue a")
     page = ann.page(f"/{link['href']}")
     assert MARKUP in page.h1.text and MARKUP in page.select_one("#notebook").text and not page.img
