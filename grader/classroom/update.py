@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from filelock import Timeout
 
 from grader.cache import digest
-from grader.classroom.adoption import adopt
+from grader.classroom.adoption import adopt, wrote_class_files
 from grader.classroom.changes import on_changes, on_overrides
 from grader.classroom.continuity import (
     next_attempt,
@@ -26,11 +26,12 @@ from grader.classroom.options import (
     settings_for,
     text_for,
 )
-from grader.classroom.own_files import ClassFiles, set_strays_aside
+from grader.classroom.own_files import ClassFiles, our_result, set_strays_aside
 from grader.classroom.record import ClassRecord, Graded, Settings, Store
 from grader.classroom.reports import Reports
 from grader.classroom.roll import Roll
 from grader.classroom.roster import read_people, recognizer
+from grader.classroom.rows import Row, row_of
 from grader.errors import GraderError, UsageError, did_you_mean
 from grader.files import printable
 from grader.intake.hand_ins import HandIn, Intake, collect
@@ -101,6 +102,7 @@ class Update:
             self.record.is_class
             or any(path.is_dir() for path in options.paths)
             or bool(ClassFiles(store).written)
+            or wrote_class_files(store.out)
         )
         refuse_foreign_files(self.record, self.earlier.keys(), self.has_class_files, store)
         Ledger(store, Roll(store, self.record, self.rubric))  # a wrong row stops the command
@@ -134,7 +136,7 @@ class Update:
                 # Overrides that were there before this command are for the attempts before it.
                 roll = Roll(store, self.old, store.rubric(self.old.settings))
                 Ledger(store, roll, strict=False).save()
-            before = Reports(store).rows
+            before = Reports(store).rows or self._rows_on_disk()
             store.write(self.record)
             store.drop_unused(self.record)
         folder = ClassFolder(store, self.pages)
@@ -147,6 +149,11 @@ class Update:
             notes += folder.write_class_files()
         folder.write_reports()
         return folder, notes
+
+    def _rows_on_disk(self) -> dict[str, Row]:
+        """As 0.1.1 left them."""
+        results = {id_: our_result(self.store.out / id_) for id_ in self.earlier}
+        return {id_: row_of(each) for id_, each in results.items() if each}
 
     def _collect(self, settings: Settings) -> Intake:
         if not self.options.paths:

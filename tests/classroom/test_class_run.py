@@ -12,6 +12,8 @@ from contextlib import suppress
 import pytest
 from helpers import cells_of, command, notebook_bytes, read_results, run_grade, write_notebook
 
+import grader
+
 RIGHT = notebook_bytes(cells_of()[:8])
 WRONG = notebook_bytes(cells_of("mistakes/missing_minus")[:8])
 DOWNLOAD = {
@@ -148,6 +150,15 @@ def test_overrides_survive_a_regrade_and_show_in_the_report(again):
     assert refused.returncode == 2
     assert "No submission is by 'nobody'" in refused.stderr
     assert read_results(again / "out")["okaforchidi_13"]["score"] == 60
+
+
+def test_the_python_call_adds_to_a_class(again):
+    (again / "out/overrides.csv").write_text("student,check,points\n12,total,50\n")
+    (late := again / "zedzoe_14_701_step1.ipynb").write_bytes(RIGHT)
+    result = grader.grade(late, out=again / "out", trust=True)
+    assert (result.score, result.students[0].name) == (100, "Zed, Zoe")
+    book = table(again / "out/gradebook.csv", "ID")
+    assert [book[id_]["Step 1 (8)"] for id_ in ("11", "12", "14")] == ["50", "25", "50"]
 
 
 @posix

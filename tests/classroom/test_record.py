@@ -266,8 +266,9 @@ def test_late_work_is_added_to_a_folder_from_0_1_1(old):
 )
 def test_an_override_from_0_1_1_holds_only_for_the_same_work(old, download, file_id, lost, score):
     notebook = work(*lost, "trigram_loss", "trigram_val_loss")
-    grade(save(f"{download}.zip", {f"lovelaceada_11_{file_id}_step1.ipynb": notebook}))
+    done = grade(save(f"{download}.zip", {f"lovelaceada_11_{file_id}_step1.ipynb": notebook}))
     assert scores() == old | {"lovelaceada_11": score}
+    assert ("from 97.5 to 100" in done.said) == (score == 100)
 
 
 def test_a_folder_from_0_1_1_is_not_mixed_with_another_rubric(old):
