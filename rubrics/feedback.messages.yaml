@@ -37,6 +37,7 @@ remark_wrong_again: It is still wrong once your earlier mistake is put right, so
 remark_unfollowing: It has the right value on the course text, but not on another text, so it does not follow from the text.
 
 # The usual slips
+hint_other_inputs: It is not computed from all that this task needs. Check which table and which part of the text go into it.
 hint_floor_division: The operator // rounds down to a whole number. Ordinary division is /.
 hint_out_of_order: The notebook is graded from top to bottom, and {{ name }} is not defined until code cell {{ cell }}. Put the cells in order, then restart and run all.
 hint_near_miss: Nothing is called {{ name }}. Did you mean {{ nearest }}?
@@ -58,6 +59,8 @@ doubt_unfollowing: "{{ title }}: right on the course text, but wrong on another.
 doubt_undecided: "{{ title }}: could not be shown to be computed. The points were given."
 doubt_written_again: "{{ title }}: wrong, and written like an earlier wrong result. It was carried as the same mistake."
 doubt_entangled: "{{ title }}: comes from an earlier wrong result, but no repair restored it. No points were given."
+doubt_unrepaired: "{{ title }}: comes from an earlier wrong result that could not be put right for a trial. The points were given."
+doubt_unnamed: Several results are wrong for no reason that has a name. They may have one cause.
 doubt_runner_up: "{{ title }}: another mistake explains it as well."
 doubt_package: "{{ title }}: needs a package that is not installed ({{ detail }})."
 doubt_limit: "Points were lost, and a limit was met: {{ detail }}"

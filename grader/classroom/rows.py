@@ -16,6 +16,8 @@ ATTENTION = {
     "typed": "Typed numbers",
     "unfollowing": "Right on the course text, but not on another",
     "entangled": "Points lost that may follow from an earlier mistake",
+    "unnamed": "Several mistakes without a name",
+    "unrepaired": "Carried without a trial, points given",
     "package": "Needs a package that is not installed",
     "lost_evidence": "Points lost, and some evidence was not recorded",
     "limit": "Points lost, and a limit was met",

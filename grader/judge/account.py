@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from grader.checks import Check, View
 from grader.checks.base import show_number
 from grader.judge.case import Decision
-from grader.judge.repair import Patch
+from grader.judge.ruling import Ruling
 from grader.judge.search import Origin, Search
-from grader.judge.verdicts import Ruling
+from grader.judge.trials import Patch
 from grader.records.account import Account, Reasoning, Sighting
 from grader.records.evidence import Coding, Grid, Observation, Outline, Sequence, String, Symbols
 

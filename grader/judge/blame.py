@@ -1,17 +1,16 @@
-"""Finds the statement to change, and tells whether two wrong results have the same mistake."""
+"""The work that holds a mistake, and whether two wrong results have the same one."""
 
 import ast
 import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from grader.judge.attempts import Attempt, attempts_in
+from grader.judge.attempts import Attempt
 from grader.judge.explanation import Explanation
 from grader.kernel.probe.syntax import root_name, written_targets
 from grader.lineage.nodes import Node, Statement, ancestors
-from grader.records.evidence import Outline, Sequence, Step
+from grader.records.evidence import Step
 
-Place = tuple[int, int]
 # These pass a value on, or walk through one, and so are no part of a formula.
 NEUTRAL = frozenset(
     (
@@ -59,41 +58,13 @@ class Blame:
     def operations(self) -> frozenset[str]:
         return _operations(self.nodes)
 
-    @cached_property
-    def fix_at(self) -> Place:
-        if self.failure:
-            return place_of(self.failure)
-        nodes = [node for node in self.nodes if node.statement in self.suspects]
-        callers = self.attempt.nodes[-1].callers
-        if self.attempt.is_number and callers and not any(map(_does_work, nodes)):
-            return callers[0].cell, callers[0].line  # the helper is sound, so it was called wrongly
-        nodes = nodes or [*self.nodes]
-        # The first value that is plainly not right, else the result itself.
-        wrong = [
-            each.nodes[-1]
-            for each in attempts_in(self.explanation)
-            if each.observation
-            and self.nodes.issuperset(each.nodes)
-            and not isinstance(each.observation.value, Outline | Sequence)
-            and not self.explanation.search.is_unchanged(each.observation)
-        ]
-        first = min(
-            [each for each in wrong if each in nodes] or [max(nodes, key=lambda node: node.order)],
-            key=lambda node: node.order,
-        )
-        made = [node for node in ancestors([first]) if node in nodes and _does_work(node)] or [
-            first
-        ]
-        statement = max(made, key=lambda node: node.order).statement
-        return statement.cell, statement.line
-
     def is_repeat_of(self, earlier: "Blame", alike: bool) -> str | None:
         """How this repeats the earlier mistake: by "shared" code, one "error", or "written" out."""
         error, other = (each.failure and each.failure.error for each in (self, earlier))
         if self.failure and error:
             if self._calls_what_does_not_exist():
                 return None
-            if earlier.failure and place_of(earlier.failure) == place_of(self.failure):
+            if earlier.failure and earlier.failure.place == self.failure.place:
                 return "shared"
             return (
                 "error"
@@ -160,14 +131,6 @@ class Blame:
         )
 
 
-def place_of(failure: Step) -> Place:
-    """The innermost line of the notebook's own at which it failed."""
-    for frame in reversed(failure.error.frames if failure.error else ()):
-        if cell := re.fullmatch(r"<cell (\d{1,6})>", frame.file):
-            return int(cell[1]), frame.line
-    return failure.cell, failure.line
-
-
 def _same(one: Statement, other: Statement | None) -> bool:
     """Even if they are from two runs."""
     return other is not None and (one.unit, one.number) == (other.unit, other.number)
@@ -182,26 +145,6 @@ def _shape(statement: Statement) -> str:
 
 def _operations(nodes: set[Node]) -> frozenset[str]:
     return frozenset(name for node in nodes for name in node.operations) - NEUTRAL
-
-
-def _does_work(node: Node) -> bool:
-    """Unlike a name, a loop's heading, or a call that only hands on what a helper returned."""
-    tree = node.statement.tree
-    is_call_of_own = any(
-        parent.callers[-1:] == (node.statement,) and parent.statement.function
-        for parent in node.parents
-    )
-    return (
-        not isinstance(tree, ast.For | ast.While | ast.If)
-        and not is_call_of_own
-        and bool(
-            node.operations - NEUTRAL
-            or (
-                isinstance(getattr(node.tree, "ctx", None), ast.Store)
-                and not isinstance(node.tree, ast.Name)
-            )
-        )
-    )
 
 
 def _is_work(statement: Statement, nodes: set[Node]) -> bool:

@@ -1,15 +1,18 @@
 """One submission before the judge: a pure function of its runs, which may ask for another run."""
 
 import random
-from collections.abc import Generator
-from dataclasses import dataclass
+from collections.abc import Generator, Hashable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from grader.checks import Assignment, Check, View, Work
-from grader.judge import repair
 from grader.judge.failures import explain_failures
-from grader.judge.search import Origin, Search
-from grader.judge.verdicts import Ruling, Walked, finding, rule
+from grader.judge.repair import Repaired, as_run
+from grader.judge.ruling import Ruling, finding
+from grader.judge.search import Search
+from grader.judge.trials import Trial, as_json, key, plan
+from grader.judge.verdicts import rule
+from grader.judge.walk import Walked, walk
 from grader.records.evidence import Evidence, String
 from grader.records.findings import Finding, Judgement, Request
 from grader.records.stream import read_evidence, read_trials
@@ -25,7 +28,7 @@ class Decision:
     judgement: Judgement
     search: Search
     rulings: dict[Check, Ruling]
-    patches: repair.Trial
+    patches: Trial
 
 
 @dataclass(frozen=True)
@@ -46,85 +49,56 @@ class Case:
         )
 
     def decide(self, trace: Trace) -> Generator[Request, Trace, Decision]:
-        main = self._view(
-            read_evidence(trace, self.work.text, self.cells), self.work.for_one_student()
-        )
-        decided: dict[str, Finding] = {}
-        search, own = Search(self.assignment, main), {}
+        evidence = read_evidence(trace, self.work.text, self.cells)
+        search = Search(self.assignment, self._view(evidence, self.work.for_one_student()))
         checks = [each for each in self.assignment.checks if type(each).verdict is Check.verdict]
-        real = None
-        for full in (False, True):
-            if not real or _is_undecided(real):
-                if request := self.twin(full):
-                    twin = self._view(
-                        read_evidence((yield request), request.text), Work(request.text), main
-                    )
-                    search = Search(
-                        self.assignment, main, (*search.twins, twin), search.other or twin
-                    )
-                real = Walked.over(search, checks)
-        assert real
-        real, repaired, patches = yield from self._repair(real, checks)
-        rulings = rule(real, repaired, patches, checks)
+        search = yield from self._with_twin(search, full=False)
+        if (real := walk(search, checks)).is_undecided:
+            search = yield from self._with_twin(search, full=True)
+            real = walk(search, checks)
+        repaired = yield from self._repair(real, checks)
+        rulings, findings, by_id = rule(repaired, checks), [], dict[str, Finding]()
         for check in self.assignment.checks:
-            if check not in rulings:
-                verdict = check.verdict(main, decided)
-                rulings[check] = (
-                    Ruling(verdict, "")
-                    if verdict
-                    else rule(Walked.over(search, [check]), None, (), [check])[check]
-                )
-            decided[check.id] = own[check] = finding(search, check, rulings[check])
-        failures = explain_failures(
-            search, trace.incidents, repaired.state.search.main.evidence if repaired else None
-        )
+            rulings[check] = rulings.get(check) or _own_ruling(check, search, by_id)
+            findings.append(finding(search, check, rulings[check]))
+            by_id[check.id] = findings[-1]
+        mended = repaired.latest.state.search.main.evidence if repaired.patches else None
         judgement = Judgement(
-            findings=tuple(own.values()),
-            failures=tuple(failures),
-            outputs=_outputs(main),
-            is_complete=main.evidence.is_complete,
+            findings=tuple(findings),
+            failures=tuple(explain_failures(search, trace.incidents, mended)),
+            outputs=_outputs(evidence),
+            is_complete=evidence.is_complete,
         )
-        return Decision(judgement, search, rulings, patches)
+        return Decision(judgement, search, rulings, repaired.patches)
 
-    def _repair(
-        self, real: Walked, checks: list[Check]
-    ) -> Generator[Request, Trace, tuple[Walked, Walked | None, repair.Trial]]:
-        main, latest = real.state.search.main, real
-        done: repair.Trial = ()
-        tried: set[Any] = set()
-        work, unmatched = None, frozenset[str]()
+    def _with_twin(self, search: Search, full: bool) -> Generator[Request, Trace, Search]:
+        if not (request := self.twin(full)):
+            return search
+        evidence = read_evidence((yield request), request.text)
+        twin = self._view(evidence, Work(request.text), search.main)
+        return replace(search, twins=(*search.twins, twin), other=search.other or twin)
+
+    def _repair(self, real: Walked, checks: list[Check]) -> Generator[Request, Trace, Repaired]:
+        repaired, tried, work = Repaired(real, real), set[Hashable](), None
         for _ in range(MAX_REPAIR_ROUNDS if self.assignment.twin else 0):
-            lost = {each for each in checks if not (real.earns(each) or latest.earns(each))}
-            trials = [
-                (*done, *each)
-                for each in repair.plan(
-                    latest.state, latest.matches, lost & self._required(), done, tried
-                )
-            ]
-            if not trials:
+            lost, done = {each for each in checks if not repaired.earns(each)}, repaired.patches
+            if not (trials := plan(repaired.latest, lost & self._required(), done, tried)):
                 break
-            tried.update(map(repair.key, trials))
+            tried.update(map(key, trials))
             work = work or Work(self._repair_text())
-            probe = {**self._sizes(work), "repairs": repair.as_json(trials, work, self.cells)}
+            probe = {**self._sizes(work), "repairs": as_json(trials, work, self.cells)}
             runs = read_trials((yield Request("repair", work.text, probe)), work.text)
-            views = {
-                at: self._view(repair.as_mended(evidence, trials[at[0]]), work, main)
-                for at, evidence in runs.items()
-                if 0 <= at[0] < len(trials)
-            }
-            if not (
-                outcomes := repair.outcomes(latest.state, latest.matches, lost, trials, views, main)
-            ):
+            ran = [
+                as_run(trials[number], container, evidence)
+                for (number, container), evidence in runs.items()
+                if 0 <= number < len(trials)
+            ]
+            main = real.state.search.main
+            views = [(trial, self._view(evidence, work, main)) for trial, evidence in ran]
+            repaired = repaired.after(views, lost, checks)
+            if repaired.patches is done:
                 break
-            done = outcomes[0].patches
-            latest = Walked.over(
-                Search(self.assignment, self._view(outcomes[0].view.evidence, work), other=main),
-                checks,
-            )
-            if overruled := _overruled(real, done):
-                unmatched |= overruled
-                real = Walked.over(real.state.search, checks, unmatched)
-        return real, latest if done else None, done
+        return repaired
 
     def _required(self) -> set[Check]:
         listed = self.rubric.computed_checks
@@ -154,26 +128,16 @@ class Case:
         return View(evidence, work, self.rubric.tolerances, self.rubric.own_tolerances, like)
 
 
-def _is_undecided(walked: Walked) -> bool:
-    candidates = [each.candidate for each in walked.matches.values() if not each.mistakes]
-    return any(each and each.origin is Origin.UNDECIDED for each in candidates)
+def _own_ruling(check: Check, search: Search, earlier: dict[str, Finding]) -> Ruling:
+    if verdict := check.verdict(search.main, earlier):
+        return Ruling(verdict)
+    walked = walk(search, [check])
+    return rule(Repaired(walked, walked), [check])[check]
 
 
-def _overruled(real: Walked, patches: repair.Trial) -> frozenset[str]:
-    """The checks for which a repair has shown that another value was the student's attempt."""
-    lineage, overruled = real.state.search.main.lineage, set()
-    for patch in patches:
-        match = real.matches.get(patch.check)
-        if match and match.mistakes and match.candidate:
-            steps = {node.step.id for node in lineage.behind(match.candidate.observation)}
-            if match.is_shared or patch.attempt.step.id not in steps:
-                overruled.add(patch.check.id)
-    return frozenset(overruled)
-
-
-def _outputs(view: View) -> dict[int, str]:
+def _outputs(evidence: Evidence) -> dict[int, str]:
     outputs: dict[int, str] = {}
-    for each in view.evidence.observations:
+    for each in evidence.observations:
         if isinstance(each.value, String) and each.value.kind == "printed":
             room = min(OUTPUT_PER_CELL, OUTPUT_IN_ALL - sum(map(len, outputs.values())))
             before = outputs.get(each.step.cell, "")

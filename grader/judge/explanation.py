@@ -119,7 +119,15 @@ class Explanation:
             for node, checks in self.landmarks.items()
             if checks & telling and node not in faulty
         ]
-        return ancestors(sound, faulty) - faulty
+        right = [
+            node
+            for check in telling
+            for each, _ in search.matches(check)
+            for node in self.lineage.nodes_of(each)
+            if check in self.landmarks.get(node, ())
+        ]
+        # A carried result agrees with the wrong value, so it cannot clear what went into that.
+        return (ancestors(sound, faulty) - ancestors(faulty) | ancestors(right, faulty)) - faulty
 
     def own(self, nodes: Iterable[Node]) -> set[Node]:
         """The work that went into these nodes and into nothing that is right."""

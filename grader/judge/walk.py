@@ -56,9 +56,26 @@ class Match:
         )
 
 
-def walk(
-    search: Search, checks: list[Check], unmatched: frozenset[str] = frozenset()
-) -> tuple[dict[Check, Match], Explanation]:
+@dataclass(frozen=True)
+class Walked:
+    matches: dict[Check, Match]
+    state: Explanation
+
+    @property
+    def found(self) -> dict[Check, Observation]:
+        matches = self.matches.items()
+        return {check: each.candidate.observation for check, each in matches if each.candidate}
+
+    @property
+    def is_undecided(self) -> bool:
+        candidates = [each.candidate for each in self.matches.values() if not each.mistakes]
+        return any(each and each.origin is Origin.UNDECIDED for each in candidates)
+
+    def earns(self, check: Check) -> bool:
+        return check in self.matches and self.matches[check].is_earned
+
+
+def walk(search: Search, checks: list[Check], unmatched: frozenset[str] = frozenset()) -> Walked:
     """`unmatched` are the checks in which a repair has shown the mistake to be another."""
     state = Explanation(search)
     matches: dict[Check, Match] = {}
@@ -78,7 +95,7 @@ def walk(
             state = state.charging(match.repeats or check, match.mistakes)
         if match:
             matches[check] = match
-    return matches, state
+    return Walked(matches, state)
 
 
 def _repeated(match: Match, check: Check, earlier: dict[Check, Match]) -> Check | None:

@@ -2,6 +2,7 @@
 
 import base64
 import math
+import re
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -131,6 +132,14 @@ class Step:
     @property
     def id(self) -> str:
         return f"{self.unit or self.cell}:{self.node}"
+
+    @property
+    def place(self) -> tuple[int, int]:
+        """The cell and line: if it failed, the innermost of the notebook's own."""
+        for frame in reversed(self.error.frames if self.error else ()):
+            if cell := re.fullmatch(r"<cell (\d{1,6})>", frame.file):
+                return int(cell[1]), frame.line
+        return self.cell, self.line
 
 
 @dataclass(frozen=True, eq=False)

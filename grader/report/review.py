@@ -20,6 +20,9 @@ def reasons_to_review(
         failure = failure_at(finding.failed_at, judgement)
         if finding.check in rubric.checks and failure and failure.hint == "import":
             reasons["package", finding.check] = what_happened(failure.incident, rubric)
+    failed = [each for each in checks if each.status == "fail" and not each.extra_credit]
+    if sum(not each.diagnosis for each in failed) > 1:
+        reasons["unnamed", None] = ""
     if any(check.lost and not check.extra_credit for check in checks):
         if not any(map(str.strip, notebook.cells)):
             reasons["no_code", None] = ""

@@ -1,0 +1,230 @@
+"""Plans where to put right values into the notebook."""
+
+import ast
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+from typing import Any, NamedTuple
+
+from grader.checks import Check, Work
+from grader.judge.attempts import Attempt, attempt_at, attempts_in, has_symptoms
+from grader.judge.explanation import Explanation
+from grader.judge.fit import UNBOUND, Fitter
+from grader.judge.walk import Walked
+from grader.lineage.nodes import Node, ancestors
+
+MAX_TRIALS, MAX_PAIRS = 10, 2
+
+
+class Spot(NamedTuple):
+    step: str
+    unit: str
+    node: int
+
+
+def spot_of(attempt: Attempt) -> Spot | None:
+    statement = attempt.statement
+    return Spot(attempt.step.id, statement.unit, statement.number) if statement else None
+
+
+@dataclass(frozen=True)
+class Patch:
+    """One right value, in place of one attempt."""
+
+    check: Check  # or a bystander
+    supply: int  # which of its supplies
+    attempt: Attempt
+    spot: Spot
+    explanation: Explanation  # of the run in which the attempt was made
+    before: bool = False
+    container: int | None = None  # which kind suited, once that is known
+
+    @property
+    def turn(self) -> int:
+        """-1 stands for the next time that the statement fails."""
+        seen = self.attempt.observation
+        return 0 if self.before else seen.turn if seen else -1
+
+
+Trial = tuple[Patch, ...]
+_Offer = tuple[tuple[float, ...], Patch]  # the lower, the likelier
+
+
+def key(trial: Trial) -> Hashable:
+    return frozenset(
+        (each.check, each.supply, each.spot, each.turn, each.attempt.name) for each in trial
+    )
+
+
+def restorable(state: Explanation, check: Check) -> list[Check]:
+    """The checks that a right value of this one could restore."""
+    checks = state.search.assignment.checks
+    alike = [each for each in checks if each.key == check.key and each is not check]
+    return [*alike, *state.followers(check)]
+
+
+def plan(walked: Walked, lost: set[Check], done: Trial, tried: set[Hashable]) -> list[Trial]:
+    """The likeliest repairs, each on top of those that are done."""
+    mended = {(each.spot, each.attempt.name) for each in done if not _is_in_helper(each)}
+    offers = sorted(_Planner(walked, lost).offers(), key=lambda each: each[0])
+    patches = [each for _, each in offers if (each.spot, each.attempt.name) not in mended]
+    pairs = [each for each in permutations(patches[:40], 2) if _are_made_together(*each)]
+    trials = [*pairs[:MAX_PAIRS], *(_with_its_like(each, patches) for each in patches)]
+    fresh = {key((*done, *each)): (*done, *each) for each in trials}
+    return [each for name, each in fresh.items() if name not in tried][:MAX_TRIALS]
+
+
+@dataclass(frozen=True)
+class _Planner:
+    walked: Walked
+    lost: set[Check]
+
+    @property
+    def state(self) -> Explanation:
+        return self.walked.state
+
+    def offers(self) -> Iterator[_Offer]:
+        if not self._wanted:
+            return
+        for check, seen in self._wrong.items():
+            is_own = check in self._wanted and not self.walked.matches[check].is_shared
+            if is_own and (attempt := attempt_at(self.state, seen)):
+                yield from self._offer(check, attempt, 0)
+        for attempt in filter(self._may_be_replaced, attempts_in(self.state)):
+            for check in self._wanted:
+                if (cost := self._cost(check, attempt)) is not None:
+                    yield from self._offer(check, attempt, cost + 100 * self._is_blocked(attempt))
+        for attempt in _unbound(self.state):
+            for check in self._wanted:
+                if any(each.name == attempt.name for each in self.state.seen(check)):
+                    yield from self._offer(check, attempt, 0, before=True)  # cells out of order
+                elif self._is_absent(check):
+                    yield from self._offer(check, attempt, UNBOUND, before=True)
+
+    def _offer(
+        self, check: Check, attempt: Attempt, cost: float, before: bool = False
+    ) -> Iterator[_Offer]:
+        spot, state = spot_of(attempt), self.state
+        if spot and has_symptoms(attempt, state, self._misread):
+            rank = cost, state.search.everything.index(check), -attempt.order
+            # A text's other shapes are for a second copy of it, which should have been shifted.
+            supplies = 1 if check.sort == "text" and not attempt.is_repeat else check.supply_count
+            for supply in range(supplies):
+                yield rank, Patch(check, supply, attempt, spot, state, before)
+
+    def _cost(self, check: Check, attempt: Attempt) -> float | None:
+        if not (fit := Fitter.of(self.state).fit(check, attempt)):
+            return None
+        if self._is_absent(check):
+            return fit.distance + fit.gap / 2
+        # The right value was seen, so this can only be a spoilt copy of it.
+        if (check.sort != "number" or attempt.step.error) and not fit.distance and fit.gap < 1:
+            return fit.gap / 2 + (not attempt.is_none)
+        return None
+
+    def _may_be_replaced(self, attempt: Attempt) -> bool:
+        if attempt.is_repeat:
+            return not attempt.is_number and self._relied_on.isdisjoint(attempt.nodes)
+        is_data = attempt.observation and not attempt.is_number
+        return bool(is_data) or not self.state.cleared.issuperset(attempt.nodes)
+
+    def _is_blocked(self, attempt: Attempt) -> bool:
+        """By an earlier statement that gave no value, which is the one to mend."""
+        before = self.state.own(attempt.nodes).difference(attempt.nodes)
+        failed = (node for node in before if node.step.error and node.step is not attempt.step)
+        return any(failed) or not before.isdisjoint(self._nones)
+
+    def _is_absent(self, check: Check) -> bool:
+        return check in self.lost or not self.state.seen(check)
+
+    @cached_property
+    def _wanted(self) -> list[Check]:
+        """The values whose repair could restore some check, besides the one that pays."""
+        return [
+            check
+            for check in self.state.search.everything
+            if check.supply_count
+            and any(
+                each in self.lost and each.id != (check.charged_to or check.id)
+                for each in restorable(self.state, check)
+            )
+        ]
+
+    @cached_property
+    def _wrong(self) -> dict[Check, Any]:
+        return {
+            check: seen for check, seen in self.walked.found.items() if not self.walked.earns(check)
+        }
+
+    @cached_property
+    def _misread(self) -> set[Node]:
+        return {node for each in self._wrong.values() for node in self.state.lineage.nodes_of(each)}
+
+    @cached_property
+    def _relied_on(self) -> set[Node]:
+        return ancestors(
+            node
+            for check, seen in self.walked.found.items()
+            if check.sort == "number" and self.walked.earns(check)
+            for node in self.state.lineage.nodes_of(seen)
+        )
+
+    @cached_property
+    def _nones(self) -> set[Node]:
+        return {node for each in attempts_in(self.state) if each.is_none for node in each.nodes}
+
+
+def _is_in_helper(patch: Patch) -> bool:
+    return bool(patch.attempt.statement and patch.attempt.statement.function)
+
+
+def _are_made_together(one: Patch, other: Patch) -> bool:
+    """One statement often makes two values of a kind, as in `train, held_out = ...`."""
+    at = one.explanation.search.everything.index
+    return (
+        one.spot == other.spot
+        and one.attempt.order < other.attempt.order
+        and one.attempt.name != other.attempt.name
+        and type(one.check) is type(other.check)
+        and one.check.sort != "table"
+        and (at(one.check), one.supply) < (at(other.check), other.supply)
+    )
+
+
+def _with_its_like(patch: Patch, patches: list[Patch]) -> Trial:
+    """A helper that is called twice for one value needs the same repair twice."""
+
+    def likeness(each: Patch) -> object:
+        seen, inputs = each.attempt.observation, Fitter.of(each.explanation).inputs(each.attempt)
+        return (each.check, each.supply, each.spot, seen.identity, inputs) if seen else each
+
+    return tuple(
+        each for each in patches if each.spot == patch.spot and likeness(each) == likeness(patch)
+    )
+
+
+def _unbound(state: Explanation) -> Iterator[Attempt]:
+    """The names that were read before anything bound them, but for those of functions."""
+    lineage, uses = state.lineage, dict[str, list[Node]]()
+    for node in lineage.nodes:
+        uses.setdefault(node.unbound, []).append(node)
+    calls = [node.tree for node in lineage.nodes if isinstance(node.tree, ast.Call)]
+    for name in sorted(uses.keys() - {"", *(getattr(each.func, "id", "") for each in calls)}):
+        step = uses[name][0].step
+        yield Attempt(step, tuple(uses[name]), None, lineage.statement(step.unit, step.node), name)
+
+
+def as_json(trials: list[Trial], work: Work, cells: tuple[str, ...]) -> dict[str, Any]:
+    """What `kernel/probe/repair.py` is told. The values are those of the repair text alone."""
+    supplies: dict[str, Any] = {}
+
+    def describe(patch: Patch) -> dict[str, Any]:
+        if (name := f"{patch.check.id}:{patch.supply}") not in supplies:
+            supply = patch.check.supplies(work)[patch.supply]
+            supplies[name] = {**supply, "pandas": "pandas" in "".join(cells)}
+        place = {**patch.spot._asdict(), "turn": patch.turn, "name": patch.attempt.name}
+        return {**place, "before": patch.before, "supply": name, "container": patch.container}
+
+    listed = [[*map(describe, trial)] for trial in trials]
+    return {"cells": cells, "supplies": supplies, "trials": listed, "needless": []}
