@@ -207,7 +207,7 @@ def _first_made(blame: Blame, wrong: Check, charges: list[_Charge]) -> tuple[Che
 def _matched(match: Match, check: Check) -> Ruling:
     found, state = match.candidate, match.before
     if not found:
-                why = "It was never held, but is known by what follows from it."
+        why = "It was never held, but is known by what follows from it."
         verdict = Verdict("pass" if match.is_earned else "fail", None, match.diagnosis)
         return Ruling(verdict, why, blame=match.blame)
     seen = found.observation
