@@ -21,7 +21,7 @@ INHERITED_VARIABLES = (
 )
 # Huge pages save page faults, which are a fifth of a forked kernel's time. The rest keeps
 # the memory of a few text-sized tensors for the next ones, and hands back what is beyond that.
-ALLOCATOR = ("hugetlb=1", "arena_max=1", "mmap_threshold=33000000", "trim_threshold=50000000")
+ALLOCATOR = "hugetlb=1 arena_max=1 mxfast=0 mmap_threshold=33000000 trim_threshold=50000000"
 
 
 def start_python(
@@ -37,7 +37,7 @@ def start_python(
         if package_parent in site.getsitepackages()
         else package_parent,
         PYTHONUSERBASE=site.getuserbase(),
-        GLIBC_TUNABLES=":".join(f"glibc.malloc.{each}" for each in ALLOCATOR),
+        GLIBC_TUNABLES=":".join(f"glibc.malloc.{each}" for each in ALLOCATOR.split()),
         PYTHONHASHSEED="0",
         PYTHONUTF8="1",
         LANG="C.UTF-8",
