@@ -2,6 +2,7 @@
 
 import ast
 import random
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import cycle, pairwise
@@ -131,12 +132,26 @@ KINDS = {
 WEIGHTS = [3, 3, 3, 1, 2]  # a notebook has few lines whose indent can change
 
 
+def gap_left_by(deleted, at, lines):
+    """A deleted line is missed in its block, or where its name is next used.
+
+    If it leaves its block with nothing but prints, the task has no code, and so no line to change.
+    """
+    block = [index for index, line in enumerate(lines) if line.block == deleted.block]
+    if all(lines[index].code.startswith("print(") for index in block):
+        return []
+    if not (target := re.match(r"\s*(\w+) = ", deleted.code)):
+        return block
+    uses = [i for i in range(at, len(lines)) if re.search(rf"\b{target[1]}\b", lines[i].code)]
+    return sorted({*block, *uses[:1]})
+
+
 def apply(style, edit):
-    """The broken notebook, and where to mend it. A deleted line is mended anywhere in its block."""
+    """The broken notebook, and where to mend it."""
     lines, old = list(style.lines), style.lines[edit.index]
     if edit.code is None:
         del lines[edit.index]
-        at_fault = [index for index, line in enumerate(lines) if line.block == old.block]
+        at_fault = gap_left_by(old, edit.index, lines)
     else:
         lines[edit.index], at_fault = replace(old, code=edit.code), [edit.index]
     broken = replace(style, lines=tuple(lines))
@@ -166,10 +181,10 @@ def draw(oracle, count, seed):
         broken, places = apply(style, edit)
         stage, verdict = oracle.first_change(broken) if parses(broken) else (None, "unparsable")
         stages = [stage]
-        if edit.renamed and verdict == CHANGED:
-            # A right value under a wrong name is right (rule 2), unless a later result misses it.
+        if (edit.renamed or stage == "codec") and verdict == CHANGED:
+            # A right value under another name is right (rule 2), unless a later result misses it.
             # It is then fair to charge either the stage that it belongs to, or the one that fails.
-            stage, verdict = oracle.first_change(broken, dict(edit.renamed))
+            stage, verdict = oracle.first_change(broken, edit.renamed)
             stages.append(stage)
         if verdict != CHANGED:
             set_aside[verdict] += 1

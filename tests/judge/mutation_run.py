@@ -36,7 +36,10 @@ def describe(mutant, result):
         id_: result.check(id_) for id_ in lost(result) if id_ not in mutant.style.not_attempted
     }
     places = {id_: (at := check.fix_at) and (at.cell, at.line) for id_, check in losses.items()}
-    return f"{mutant.about}\n    expected {mutant.checks} at {mutant.places}, got {places}"
+    given = [id_ for id_ in mutant.style.not_attempted if not result.check(id_).lost]
+    accused = [check.id for check in result.checks if check.diagnosis == "hard_coded"]
+    also = f", gave away {given}" * bool(given) + f", accused {accused}" * bool(accused)
+    return f"{mutant.about}\n    expected {mutant.checks} at {mutant.places}, got {places}{also}"
 
 
 def rates(outcomes):

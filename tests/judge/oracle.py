@@ -130,7 +130,7 @@ class Oracle:
         before = signal.signal(signal.SIGVTALRM, stop)
         try:
             with chdir(self.folder), warnings.catch_warnings(action="ignore"):
-                return self._run(style, renamed or {})
+                return self._run(style, renamed)
         finally:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
             signal.signal(signal.SIGVTALRM, before)
@@ -150,9 +150,15 @@ class Oracle:
             if block.value:
                 values[block.stage] = None
                 with suppress(Exception):
-                    moved = {old: names[new] for old, new in renamed.items() if new in names}
+                    moved = {old: names[new] for old, new in renamed or () if new in names}
                     value = eval(block.value, names | moved | {"shown": shown})
                     values[block.stage] = self._read(block.stage, value)
+            if block.stage == "codec" and renamed is not None:
+                with suppress(Exception):
+                    encode = eval(f"({block.value.split(', ')[0]})", names | moved)
+                    values["codec"] = self._read(
+                        "codec", (encode, values["vocabulary"].__getitem__)
+                    )
             shown.clear()
         return values
 
@@ -165,7 +171,8 @@ class Oracle:
     def first_change(self, mutant, renamed=None):
         """The first stage whose value differs from the style's own, and how surely it is wrong.
 
-        `renamed` is {old: new}, to read a value from the variable that it was put in by mistake.
+        With `renamed`, a list of (old, new), it reads as generously as rule 2 allows: a value from
+        the variable that it was put in by mistake, and the vocabulary as the map back from ids.
         """
         if mutant.name not in self.right:
             self.right[mutant.name] = self.values(STYLES[mutant.name])

@@ -167,7 +167,7 @@ def spoil(record, random):
         rows, columns = (random.choices(labels, k=n) for n in (shape[0], shape[-1]))
         named = {"rows": rows, "columns": columns} if random.random() < 0.4 else {}
         return record | {"shape": shape, "data": base64.b64encode(values).decode(), **named}
-    key = random.choice([key for key in record if key != "kind"])
+    key = random.choice([key for key in record if key != "kind"] or ["kind"])
     old = record[key]
     if isinstance(old, list | str) and old and random.random() < 0.7:
         one = [random.choice([0, 2**31 - 1, "", "ab"])] if isinstance(old, list) else "nan 1e999"
