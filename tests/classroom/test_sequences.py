@@ -122,7 +122,7 @@ def killed_after(writes, command):
         command()
 
 
-@settings(max_examples=12, derandomize=True, deadline=None)
+@settings(max_examples=30, derandomize=True, deadline=None)
 @given(steps)
 def test_nothing_is_lost(tmp_path_factory, steps):
     with chdir(tmp_path_factory.mktemp("course")):
