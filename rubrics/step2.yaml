@@ -76,8 +76,8 @@ diagnoses:
   no_zero_grad:
     title: The gradient is never cleared
     observed: After each update, the old gradient was still there when the next one was added to it.
-    cause: backward adds to the gradient, and nothing in the loop resets it.
-    next_step: Call zero_grad() on the optimizer, or set the table's grad to None, once in every step.
+    cause: Each new gradient is added to the old one, and nothing in the loop resets it.
+    next_step: Call zero_grad() on the optimizer, or reset the table's gradient yourself, once in every step.
   no_update:
     title: The table is never updated
     observed: Gradients were computed, but they did not change the table. Its loss is {{ yours }}.

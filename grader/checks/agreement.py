@@ -35,7 +35,7 @@ DEVIATIONS = 5
 FEWEST = 2000  # examples that a mean of batches is taken to have, where they were not counted
 LARGE_BATCH = 10_000
 # Pairs that the held-out text lacks, expected in so many examples if they were from elsewhere.
-FEW_MISSED, MANY_MISSED = 3, 20
+FEW_MISSED, MANY_MISSED = 3, 40
 PRINTED = re.compile(r"(?<![\w.])\d{1,3}\.\d{2,}(?![\d.]\d)")
 PENALISING = re.compile("^(Pow|pow|square|norm|abs)$")
 LOSS = re.compile("log|entropy|loss|Loss")  # what the libraries call it
@@ -140,6 +140,7 @@ class _Reports:
             for each in self._numbers
             if (not math.isfinite(each.value) or each.value % 1)
             and each.observation.site.role in ("bound", "shown", "printed", "returned")
+            and each.own
             and code.is_before(each.observation)
             and code.is_used_for(each.nodes)
             and (self.is_held_out(each) or not apart.isdisjoint(each.reached))
@@ -287,7 +288,8 @@ class _Reports:
         pairs = self.trained.pairs_in
         share = pairs.train[pairs.held_out == 0].sum() / pairs.train.sum()
         expected = share * sum(len(each.inputs) for each in calls)
-        is_whole = any(abs(each.size / self._length - 1) < 0.01 for each in calls)
+        sizes = [each.size for each in calls]
+        is_whole = any(abs(size / self._length - 1) < 0.01 for size in (*sizes, sum(sizes)))
         return is_whole or expected > (FEW_MISSED if 3 * len(calls) >= at_step else MANY_MISSED)
 
     @cached_property

@@ -168,8 +168,9 @@ class Model:
     def _by_hand(self, history: History, view: View) -> Iterator[Trained]:
         code, side = TrainingCode(view, history.observation), len(history.states[0])
         for tokens, turn in product(_orders(side, view), (np.asarray, np.transpose)):
-            first, *later = states = [turn(each) for each in history.states]
-            move = next((each - first for each in later if (each != first).any()), first * 0)
+            states = [turn(each) for each in history.states]
+            first, moves = states[0], [each for each in np.diff(states, axis=0) if each.any()]
+            move = moves[0] if moves else first * 0
             counts = self._counts(tokens, view)
             yield Trained(
                 code,
@@ -180,6 +181,7 @@ class Model:
                 states[-1],
                 steps=[Step(first, 0, -move, None)],
                 first_move=None if history.is_guess else move,
+                second_move=moves[1] if len(moves) > 2 else None,
             )
 
     def _counts(self, tokens: Labels, view: View) -> Counts:

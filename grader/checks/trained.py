@@ -16,6 +16,9 @@ from grader.records.training import TrainingRecord
 
 Stretch = Callable[[Work], str]  # a step that gives a part of the text
 STRAYS = 0.01  # the share of examples that may be no pair of the text, as where pieces are joined
+STRAY_MOVES = 0.04  # the same, of a step that stands in for its examples
+RARE_ROWS = 5
+GROWN = 1.2  # two gradients added up are at least this much larger than one
 LIFT = 0.1  # of a logit, above those of pairs that were never seen
 ALIGNED = 0.1  # a cosine that is no chance
 
@@ -69,6 +72,7 @@ class Trained:
     late: Sequence[Array] = ()  # from shortly before the last step
     steps: Sequence[Step] = ()  # a few, of a table
     first_move: Array | None = None
+    second_move: Array | None = None  # known only of a table that was trained by hand
     pairs: Array | None = None  # what it was trained on, where that was seen
     has_gradients: bool = True
     record: TrainingRecord | None = None  # None if it was trained without autograd
@@ -108,7 +112,26 @@ class Trained:
     @property
     def keeps_gradients(self) -> bool:
         """Whether a step's gradient was still there when the next one was added to it."""
-        return bool(self.record and 2 * self.record.stale_moves > max(self.record.moves, 2))
+        if self.record:
+            return 2 * self.record.stale_moves > max(self.record.moves, 2)
+        if self.first_move is None or self.second_move is None:
+            return False
+        # A row that the second batch left alone moves again, by no less, as momentum would not.
+        again = np.isclose(self.second_move, self.first_move, rtol=1e-3, atol=0).all(axis=1)
+        has_grown = np.linalg.norm(self.second_move) > GROWN * np.linalg.norm(self.first_move)
+        return bool(has_grown and self.first_move[again].any())
+
+    @property
+    def plain_move(self) -> Array | None:
+        """Its first move less any weight decay, unless an optimizer made its entries alike."""
+        if (move := self.first_move) is None or not move.any():
+            return None
+        sizes = np.abs(move[move != 0])
+        if np.median(sizes) > sizes.max() / 2:
+            return None
+        rare = np.argsort(self.pairs_in.whole.sum(axis=1))[:RARE_ROWS]  # only decay moves these
+        decay = np.median(np.nan_to_num(move[rare] / self.first[rare], posinf=0, neginf=0))
+        return np.asarray(move - decay * self.first)
 
     @property
     def descent(self) -> float:
@@ -125,9 +148,15 @@ class Trained:
     @property
     def has_wrong_examples(self) -> bool:
         """Whether it was trained on pairs that the text does not have."""
-        if self.pairs is None:
-            return self.predicts_its_input
-        return bool(self.pairs[self.pairs_in.whole == 0].sum() > STRAYS * self.pairs.sum())
+        if self.pairs is not None:
+            return self._stray_share(self.pairs) > STRAYS
+        if self.predicts_its_input:
+            return True
+        # A step raises the logits of its examples, or lowers them if it goes uphill.
+        move = self.plain_move if self.is_table and not self.record else None
+        return move is not None and all(
+            self._stray_share((sign * move).clip(min=0)) > STRAY_MOVES for sign in (1, -1)
+        )
 
     @property
     def predicts_its_input(self) -> bool:
@@ -157,6 +186,9 @@ class Trained:
         only = self.pairs_in.train * (self.pairs_in.held_out == 0)
         cells = zip(*np.unravel_index(np.argsort(-only, axis=None)[:3], only.shape), strict=True)
         return not any(self._lift(*cell) > LIFT for cell in cells)
+
+    def _stray_share(self, weights: Array) -> float:
+        return float(weights[self.pairs_in.whole == 0].sum() / (weights.sum() or 1))
 
     def _lift(self, row: np.intp, column: np.intp) -> float:
         """How far a logit ended above those that started as it did, and were never a target."""

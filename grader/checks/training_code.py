@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from grader.checks.view import View
-from grader.lineage.nodes import Node, ancestors
+from grader.lineage.nodes import Node, Statement, ancestors
 from grader.records.evidence import Observation, Step
 
 GRADIENTS = frozenset(("backward", "grad"))
@@ -16,6 +16,7 @@ MAKERS = re.compile(
     r"Embedding|Linear|Parameter|zeros|ones|empty|full|randn?$|normal|from_pretrained"
 )
 OPTIMIZERS = re.compile("^(SGD|.?Adam.*|Ada(grad|delta)|RMSprop|LBFGS)$")
+PICKS = re.compile("rand|choice|integers")
 LOOPS = (ast.For, ast.While)
 
 
@@ -87,16 +88,13 @@ class TrainingCode:
     @property
     def update(self) -> Observation:
         """Where the parameters are changed, or should be."""
-        after = max(each.order for each in self.ends) if self.at and self.ends else -1
-        changes = [
-            each
-            for each in self.in_loop
-            if getattr(each.tree, "attr", "") == "step"
-            or (each.order > after and does(each, re.compile("^(Add|Sub|add_|sub_)$")))
-        ]
-        if not changes:
-            return self.place("backward")
-        return pointing_at(self.observation, min(changes, key=lambda each: each.order))
+        changes = sorted(filter(_may_update, self.in_loop), key=lambda each: each.order)
+        if self.at:  # the first one after `backward`
+            end = max((each.order for each in self.ends), default=-1)
+            changes = [each for each in changes if each.order > end or _is_step(each)][:1]
+        else:  # the last one on the way to the table
+            changes = [each for each in changes if each in self.behind][-1:]
+        return pointing_at(self.observation, *changes) if changes else self.place("backward")
 
     @property
     def rate(self) -> Observation:
@@ -110,19 +108,28 @@ class TrainingCode:
         cuts = {each.statement: each for each in self._cuts if _is_split(each)}
         if len(cuts) == 1:
             return pointing_at(self.observation, *cuts.values())
-        picks = [each for each in self.turn if does(each, re.compile("rand|choice|integers"))]
+        picks = [each for each in self.turn if does(each, PICKS)] or self._loaders
         first = min(picks, key=lambda each: each.order, default=None)
         return pointing_at(self.observation, first) if first else self.targets
 
     @property
     def targets(self) -> Observation:
         """The last statement that cuts the text into examples."""
-        of_text = self._cuts
-        slices = [each for each in of_text if ":" in ast.unparse(each.tree)]
+        for definition in self.view.lineage.definitions[::-1] if self._loaders else ():
+            if getattr(definition.tree, "name", "") == "__getitem__":  # a loader calls it unseen
+                return pointing_at(self.observation, definition)
+        slices = [each for each in self._cuts if ":" in ast.unparse(each.tree)]
         in_turn = [each for each in slices if each in self.in_loop]
-        shifted = [each for each in of_text if re.search(r"[-+] ?\d", ast.unparse(each.tree))]
-        found = max(in_turn or shifted or of_text, key=lambda each: each.order, default=None)
+        shifted = [each for each in self._cuts if re.search(r"[-+] ?\d", ast.unparse(each.tree))]
+        picked = [each for each in self._cuts if each in self.in_loop]
+        found = max(
+            in_turn or shifted or picked or slices, key=lambda each: each.order, default=None
+        )
         return pointing_at(self.observation, found) if found else self.place()
+
+    @cached_property
+    def _loaders(self) -> list[Node]:
+        return [each for each in self.behind if "DataLoader" in each.operations]
 
     @cached_property
     def _cuts(self) -> list[Node]:
@@ -151,9 +158,18 @@ def any_does(nodes: Iterable[Node], pattern: re.Pattern[str]) -> bool:
     return any(does(each, pattern) for each in nodes)
 
 
-def pointing_at(observation: Observation, node: Node) -> Observation:
-    place = {"cell": node.statement.cell, "line": node.statement.line, "name": ""}
+def pointing_at(observation: Observation, code: Node | Statement) -> Observation:
+    statement = code.statement if isinstance(code, Node) else code
+    place = {"cell": statement.cell, "line": statement.line, "name": ""}
     return replace(observation, site=observation.site.model_copy(update=place))
+
+
+def _is_step(node: Node) -> bool:
+    return getattr(node.tree, "attr", "") == "step"
+
+
+def _may_update(node: Node) -> bool:
+    return _is_step(node) or not node.operations.isdisjoint(("Add", "Sub", "add_", "sub_"))
 
 
 def _is_split(cut: Node) -> bool:

@@ -57,11 +57,8 @@ def is_another_loss(trained: Trained) -> bool:
 
 def _moves_whole_rows(trained: Trained) -> bool:
     """In a gradient by hand, each row adds up to 0 if the probabilities add up to 1."""
-    if (move := trained.first_move) is None or not move.any():
-        return False
-    sizes = np.abs(move[move != 0])
-    is_rescaled = np.median(sizes) > sizes.max() / 2  # as Adam makes all entries alike
-    return not is_rescaled and bool(np.abs(move.sum(axis=1)).sum() > WHOLE_ROWS * sizes.sum())
+    move = trained.plain_move
+    return move is not None and np.abs(move.sum(axis=1)).sum() > WHOLE_ROWS * np.abs(move).sum()
 
 
 def _is_readable(step: Step) -> bool:
