@@ -175,4 +175,4 @@ def test_no_score_moves(grade, original, change, name):
     changed = change(cells, random.Random(f"{change.__name__} {name}"))
     assert changed != cells
     assert set(lost(original(name))) == expected
-    assert scores(grade(changed)) == scores(original(name)), "\n# %%\n".join(changed)
+    assert scores(grade(changed)) == scores(original(name))
