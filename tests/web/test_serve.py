@@ -6,7 +6,7 @@ import psutil
 import pytest
 import requests
 from bs4 import BeautifulSoup
-from helpers import cells_of, command, needs_sandbox, notebook_bytes, run
+from helpers import ROOT, cells_of, command, needs_sandbox, notebook_bytes, run
 
 RUBRIC = "extends: default\nchecks: {codec: {hidden: true}}\nlimits: {cell_timeout: 600}"
 CELLS = cells_of()[:2]  # the text, the vocabulary and the codec
@@ -51,11 +51,14 @@ def test_a_notebook_with_the_snippet_in_it_is_graded_without_the_hidden_check(se
 
 
 @needs_sandbox
-def test_a_notebook_sees_no_upload_and_not_the_rubric(server):
+def test_a_notebook_sees_no_upload_rubric_token_or_solution(server):
     link, _, folder = server
     look = f"import glob\nprint('found', glob.glob({str(folder / 't/grader-uploads-*/*')!r}))"
-    page = send(link, [look, f"print(open({str(folder / 'rubric.yaml')!r}).read())"], "html").text
-    assert "found []" in page and "cell_timeout" not in page
+    private = [folder / "rubric.yaml", folder / "token", ROOT / "reference/step1/solution.py"]
+    reads = [f"print('read', len(open({str(path)!r}).read()))" for path in private]
+    page = send(link, [look, *reads], "html").text
+    printed = "".join(each.text for each in BeautifulSoup(page, "html.parser").select(".output"))
+    assert "found []" in printed and "read " not in printed
 
 
 @needs_sandbox
