@@ -20,6 +20,7 @@ from grader.records.result import Result
 from grader.records.trace import Trace
 from grader.report.scoring import blank_result, refused, scored
 from grader.rubric.schema import Rubric
+from grader.run.faults import Stopped
 from grader.run.judges import JudgePool
 from grader.run.launcher import Launcher
 from grader.run.runs import Order, Runs
@@ -75,7 +76,7 @@ class Pipeline:
         except Unreadable as refusal:
             return refused(blank, "unreadable", refusal.message, refusal.facts, self.rubric)
         except Exception as fault:
-            if isinstance(fault, RubricError) or self.launcher.closed:
+            if isinstance(fault, RubricError | Stopped) or self.launcher.closed:
                 raise
             unforeseen = not isinstance(fault, GraderError)
             log.error("The grader failed on %a", hand_in.id, exc_info=unforeseen)
