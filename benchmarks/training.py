@@ -8,11 +8,11 @@ import tempfile
 from pathlib import Path
 
 import nbformat
+from grader.reference.step1 import stand_in
 
 from benchmarks.errors import BenchmarkError
 from benchmarks.measure import measure
 from benchmarks.tool import Command
-from grader.reference.step1 import stand_in
 
 REPEATS = 3
 TIMEOUT = 1800

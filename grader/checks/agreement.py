@@ -217,11 +217,12 @@ class _Reports:
         size = sum(each.size for each in calls)
         if len(calls) < 2 and size < LARGE_BATCH:
             return False
-        mean = sum(each.loss * each.size for each in calls) / size
+        losses = [each.loss for each in calls]
+        mean = np.average(losses, weights=[each.size for each in calls])
         is_plain_mean = abs(mean - self.figure) < 1  # unlike the sum of a batch's losses
         slack = DRIFT / 2 + PENALTY * any_does(number.own, PENALISING)
-        is_theirs = abs(number.value - mean) <= slack + number.rounding or not is_plain_mean
-        if is_theirs:
+        off = min(abs(number.value - each) for each in (mean, np.mean(losses)))
+        if off <= slack + number.rounding or not is_plain_mean:
             return gap <= self.error(size)
         return abs(number.value - self.figure) <= WHOLE + number.rounding
 
@@ -279,18 +280,21 @@ class _Reports:
         for value, places in self.view.seen(Scoring):
             for step, series in groupby(value.calls, kind):
                 at_step = sum(each.step == step for each in value.calls)
-                if step is not None and self._is_no_chance(calls := list(series), at_step):
+                if step is not None and (calls := self._beyond_chance(list(series), at_step)):
                     found.append((calls, places[0]))
         return found
 
-    def _is_no_chance(self, calls: list[Scored], at_step: int) -> bool:
+    def _beyond_chance(self, calls: list[Scored], at_step: int) -> list[Scored]:
         """A few batches of the training text, among many, may have only held-out pairs too."""
+        for inner in (calls, calls[1:], calls[:-1]):
+            sizes = [each.size for each in inner]
+            if any(abs(size / self._length - 1) < 0.01 for size in (*sizes, sum(sizes))):
+                return inner
         pairs = self.trained.pairs_in
         share = pairs.train[pairs.held_out == 0].sum() / pairs.train.sum()
         expected = share * sum(len(each.inputs) for each in calls)
-        sizes = [each.size for each in calls]
-        is_whole = any(abs(size / self._length - 1) < 0.01 for size in (*sizes, sum(sizes)))
-        return is_whole or expected > (FEW_MISSED if 3 * len(calls) >= at_step else MANY_MISSED)
+        enough = FEW_MISSED if 3 * len(calls) >= at_step else MANY_MISSED
+        return calls if expected > enough else []
 
     @cached_property
     def _held_out(self) -> set[Node]:

@@ -24,6 +24,7 @@ SPLIT_SLACK = 300  # characters, as when a text is cut into windows before it is
 SPARE_ROWS = 2
 SHORTLY_BEFORE = 0.7  # of the steps
 AS_GOOD = 0.15  # in nats: a model this near the best is as much the student's answer
+BALANCED = 1e-3  # a gradient adds up to 0 along its softmax, but for rounding
 SAME_TABLE = 0.98  # a cosine
 LEARNED = 0.5  # in nats, below the loss of knowing nothing
 
@@ -171,6 +172,8 @@ class Model:
             states = [turn(each) for each in history.states]
             first, moves = states[0], [each for each in np.diff(states, axis=0) if each.any()]
             move = moves[0] if moves else first * 0
+            if np.abs(move.sum(axis=0)).sum() < BALANCED * np.abs(move.sum(axis=1)).sum():
+                continue  # its softmax runs down the columns, so they are the inputs
             counts = self._counts(tokens, view)
             yield Trained(
                 code,

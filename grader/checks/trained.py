@@ -171,8 +171,10 @@ class Trained:
     def saw_held_out(self) -> bool:
         """Whether it met pairs that only the held-out text has."""
         only = self.pairs_in.only_held_out
+        if self.has_wrong_examples:
+            return False
         if self.pairs is not None:
-            return not self.has_wrong_examples and bool(self.pairs[only > 0].any())
+            return bool(self.pairs[only > 0].any())
         commonest = np.argsort(-only, axis=None)[: min(3, np.count_nonzero(only))]
         cells = zip(*np.unravel_index(commonest, only.shape), strict=True)
         return self.is_table and sum(self._lift(*cell) > LIFT for cell in cells) >= 2

@@ -4,10 +4,11 @@ import json
 import re
 
 import pytest
-from helpers import checks_of, grade_all, lost
-
 from grader.reference.step1 import stand_in
+from helpers import FIXTURES, cells_of, checks_of, grade_all, lost
 
+LABELS = json.loads((FIXTURES / "step2" / "labels.json").read_bytes())
+SAMPLED = ("hana", "tomoko", "lars", "mirela", "umar")
 TEXT = stand_in.build()[:60_000]
 RIGHT = """
 import torch, torch.nn.functional as F
@@ -83,6 +84,12 @@ for step in range(150):
     errors = W[train[at]].softmax(1) - F.one_hot(train[at + 1], len(chars))
     W -= 40 * F.one_hot(train[at], len(chars)).float().T @ errors / 1000
 """
+GATHERED = "G = 0" + BY_HAND.replace("W -= 40 *", "G +=") + "    W -= G"
+COPY = """
+torch.save(W, "table.pt")
+W = torch.randn_like(W, requires_grad=True)
+W.data.copy_(torch.load("table.pt"))
+"""
 COUNTED = """
 P = torch.ones(len(chars), len(chars))
 P.index_put_((train[:-1], train[1:]), torch.tensor(1.0), accumulate=True)
@@ -93,6 +100,9 @@ SOURCES = {name: RIGHT.replace(right, wrong) for name, (_, right, wrong, _) in M
     "right": RIGHT,
     "network_afterwards": RIGHT + NETWORK,
     "by_hand": RIGHT.replace(LOOP, BY_HAND),
+    "by_hand_two_ahead": RIGHT.replace(LOOP, BY_HAND.replace("at + 1", "at - 2")),
+    "by_hand_never_cleared": RIGHT.replace(LOOP, GATHERED),
+    "loaded_copy": RIGHT.replace(LOOP, LOOP + COPY),
     "counted": RIGHT.partition("def loss_on")[0] + COUNTED,
     "scores_the_training_text": RIGHT.replace("loss_on(val)", "loss_on(train)"),
 }
@@ -110,7 +120,14 @@ def results(folder):
     return grade_all(folder, notebooks, "--rubric", "step2", "--corpus", folder / "text.txt")
 
 
-@pytest.mark.parametrize("name", ["right", "by_hand", "network_afterwards"])
+@pytest.fixture(scope="module")
+def labelled(tmp_path_factory):
+    """On the stand-in text."""
+    notebooks = {name: cells_of(f"step2/{name}") for name in SAMPLED}
+    return grade_all(tmp_path_factory.mktemp("labelled"), notebooks, "--rubric", "step2")
+
+
+@pytest.mark.parametrize("name", ["right", "by_hand", "loaded_copy", "network_afterwards"])
 def test_a_right_notebook_gets_full_marks(results, name):
     assert (lost(results[name]), results[name]["problems"], results[name]["review"]) == ({}, [], [])
 
@@ -127,6 +144,17 @@ def test_a_mistake_is_named_placed_and_charged_once(results, diagnosis):
     check = checks_of(results[diagnosis])[id_]
     assert check["code"].strip().startswith(line)
     assert "{{" not in json.dumps(check["feedback"])
+
+
+def test_mistakes_are_told_without_autograd(results):
+    assert lost(results["by_hand_two_ahead"]) == {"examples": None}
+    assert lost(results["by_hand_never_cleared"]) == {"training": "no_zero_grad"}
+
+
+@pytest.mark.parametrize("name", SAMPLED)
+def test_a_labelled_notebook(labelled, name):
+    label, found = LABELS[name], lost(labelled[name])
+    assert found == {id_: label["diagnoses"].get(id_) for id_ in label["lost"]}
 
 
 def test_counting_earns_nothing_for_training(results):

@@ -45,12 +45,11 @@ class Scorings:
         if not (calls and tables):
             return None
         owners = [(each, rows) for each in tables for rows in _readings(each)]
-        scored, likely = [], 0
+        scored = []
         for call in calls:
             logits = _centred(call.logits)
             gaps = [torch.cdist(logits[:8], rows).amin(1).mean() for _, rows in owners]
-            likely = int(torch.stack(gaps).nan_to_num(torch.inf).argmin())
-            table, rows = owners[likely]
+            table, rows = owners[int(torch.stack(gaps).nan_to_num(torch.inf).argmin())]
             nearest, inputs = torch.cdist(logits, rows).topk(2, largest=False)
             clear = (nearest[:, 0] < CLEARLY_NEAREST * nearest[:, 1]) & (call.targets >= 0)
             if 2 * clear.sum() > len(clear):
@@ -71,9 +70,12 @@ class Scorings:
             return
         (loss, logits, targets, steps), self._trainable = self._trainable, None
         if logits.dim() > 1 and targets.dim() == logits.dim() - 1 and logits.shape[1] >= COLUMNS:
-            rows = logits.detach()[:EXAMPLES_KEPT, :COLUMNS].movedim(1, -1).reshape(-1, COLUMNS)
-            some = rows[:EXAMPLES_KEPT].clone(), targets.reshape(-1)[:EXAMPLES_KEPT].clone()
-            self._calls.append(_Call(loss.detach().mean(), *some, targets.numel(), steps))
+            rows = logits.detach()[:, :COLUMNS].movedim(1, -1).reshape(-1, COLUMNS)
+            # Neighbours in a text are alike, so these are spread out.
+            stride = max(1, len(rows) // EXAMPLES_KEPT)
+            kept = slice(0, stride * EXAMPLES_KEPT, stride)
+            some = rows[kept].clone(), targets.reshape(-1)[kept].clone()
+            self._calls.append(_Call(loss.detach().mean(), *some, len(rows), steps))
 
 
 def _centred(logits: Any) -> Any:
