@@ -26,7 +26,8 @@ remark_not_numbers: "{{ count }} of its entries are NaN or infinite, as after di
 remark_all_alike: Every entry of your table is {{ entry }}.
 remark_rows_alike: Every row of your table is the same.
 remark_outline: Your value is a {{ type }} of size {{ size }}, which does not hold what this task asks for.
-remark_nothing: Your value is None. A function may lack its return.
+remark_nothing: Your value is None. A function may lack its return, or a method such as sort may work in place.
+remark_method: Your value is a method, not its result. A call needs brackets.
 remark_partly_scored: Your value, {{ yours }}, is the loss of only the first {{ count }} pairs. On all of them it is {{ right }}.
 remark_guarded: Your value is {{ yours }}, where {{ right }} is expected. It is what results when {{ constant }} keeps each probability away from zero.
 remark_too_short: Your sample is too short. It has {{ length }} characters, and begins {{ excerpt }}.
@@ -38,6 +39,7 @@ remark_unfollowing: It has the right value on the course text, but not on anothe
 
 # The usual slips
 hint_other_inputs: It is not computed from all that this task needs. Check which table and which part of the text go into it.
+hint_no_return: Your function {{ function }} has no return, so calling it gives None.
 hint_floor_division: The operator // rounds down to a whole number. Ordinary division is /.
 hint_out_of_order: The notebook is graded from top to bottom, and {{ name }} is not defined until code cell {{ cell }}. Put the cells in order, then restart and run all.
 hint_near_miss: Nothing is called {{ name }}. Did you mean {{ nearest }}?

@@ -78,10 +78,10 @@ class Text(Check):
     def gap(self, attempt: Observation | set[str], expected: str, view: View) -> float | None:
         if isinstance(attempt, set):
             return 0 if any(name.startswith(READING_CALLS) for name in attempt) else None
-        is_read = not attempt.shown and any(
-            node.is_input for node in view.lineage.nodes_of(attempt)
-        )
-        return 1 if is_read and isinstance(attempt.value, String | Outline) else None
+        behind = view.lineage.behind(attempt)
+        is_read = not attempt.shown and any(node.is_input for node in behind)
+        # The less work since the file was read, the likelier.
+        return len(behind) / 20 if is_read and isinstance(attempt.value, String | Outline) else None
 
     def supplies(self, work: Work) -> list[dict[str, Any]]:
         return [{"kind": "ids", "labels": [], "values": self.expected(work)}]
@@ -130,7 +130,11 @@ class Part(Check):
     def gap(self, attempt: Observation | set[str], expected: Any, view: View) -> float | None:
         if isinstance(attempt, set):
             return 1
-        return 0.5 if attempt.is_data else 2 if isinstance(attempt.value, Outline) else None
+        is_short = (
+            isinstance(attempt.value, Outline | float)
+            or len(getattr(attempt.value, "shape", ())) == 1
+        )
+        return 0.5 if attempt.is_data else 2 if is_short else None
 
     def supplies(self, work: Work) -> list[dict[str, Any]]:
         labels = work(self.labels)

@@ -1,6 +1,7 @@
 """Lists what may be a try at some result: unexplained values, and statements that failed."""
 
 import ast
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -10,11 +11,12 @@ from numpy.typing import NDArray
 
 from grader.checks import Check
 from grader.checks.numbers import MANY_TURNS
+from grader.checks.tables import DRAWING_CALLS
 from grader.judge.explanation import Explanation
 from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, written_targets
 from grader.lineage.graph import Lineage
 from grader.lineage.nodes import Node, Statement
-from grader.records.evidence import Grid, Observation, Step, Symbols
+from grader.records.evidence import Grid, Observation, Outline, Sequence, Step, Symbols
 
 RESULT_ROLES = ("bound", "returned", "shown", "printed")
 MAX_ATTEMPTS, MAX_COPIES = 400, 80
@@ -42,7 +44,17 @@ class Attempt:
         is_assigned = self.statement and isinstance(
             self.statement.tree, ast.Assign | ast.FunctionDef
         )
-        return bool(is_assigned and seen and getattr(seen.value, "type", "") == "None")
+        return bool(
+            is_assigned and seen and isinstance(seen.value, Outline) and not seen.value.shape
+        )
+
+    @property
+    def size(self) -> int:
+        """How many entries it has, if it is neither a table that we can read nor a text."""
+        value = self.observation and self.observation.value
+        if isinstance(value, Outline):
+            return math.prod(value.shape)
+        return value.length if isinstance(value, Sequence) else 0
 
     @property
     def order(self) -> int:
@@ -51,7 +63,7 @@ class Attempt:
 
 def attempts_in(state: Explanation) -> list[Attempt]:
     def collect() -> list[Attempt]:
-        attempts = [*_with_values(state), *_failed(state.lineage)]
+        attempts = [*_with_values(state), *_failed(state.lineage), *_drawn(state.lineage)]
         return sorted(attempts, key=lambda each: each.order)[-MAX_ATTEMPTS:]
 
     return state.search.main.keep((Attempt, state), collect)
@@ -84,7 +96,9 @@ def _with_values(state: Explanation) -> Iterator[Attempt]:
     right_numbers = []
     for places in state.search.main.by_identity.values():
         places = _results(places)
-        if not places or _is_read_off(places[0], state):
+        if places and _is_read_off(places[0], state):
+            places = [each for each in places if _is_given_to_a_failure(each, state.lineage)]
+        if not places:
             continue
         if not isinstance(value := places[0].value, float):
             yield from _other_values(places, state)
@@ -175,8 +189,14 @@ def _attempt(seen: Observation, copies: list[Observation], lineage: Lineage) -> 
     if statement and site.role == "returned":
         statement = None if seen.path else statement.function
     is_shown = any(each.shown and lineage.derives(each, seen) for each in copies)
-    name = seen.name if site.role == "bound" else ""
+    is_row = isinstance(seen.value, Grid) and len(seen.value.shape) == 1 and seen.path[:1] == "["
+    name = "" if site.role != "bound" else site.name if is_row else seen.name
     return Attempt(seen.step, lineage.nodes_of(seen), seen, statement, name, is_shown)
+
+
+def _is_given_to_a_failure(seen: Observation, lineage: Lineage) -> bool:
+    is_variable = seen.site.role == "bound" and not (seen.site.in_function or seen.site.in_loop)
+    return is_variable and any(node.step.error for node in lineage.uses(lineage.nodes_of(seen)))
 
 
 def _is_read_off(seen: Observation, state: Explanation) -> bool:
@@ -217,6 +237,13 @@ def _plain_numbers(state: Explanation) -> tuple[set[float], NDArray[np.float64]]
                 np.array([sums.sum(), table.size]),
             ]
     return {*sizes.ravel().tolist()}, np.unique(np.concatenate([each.ravel() for each in parts]))
+
+
+def _drawn(lineage: Lineage) -> Iterator[Attempt]:
+    """The probe records no picture of something that is no table."""
+    for node in lineage.nodes:
+        if not (node.step.error or node.operations.isdisjoint(DRAWING_CALLS)):
+            yield Attempt(node.step, (node,), is_effect=True)
 
 
 def _failed(lineage: Lineage) -> Iterator[Attempt]:

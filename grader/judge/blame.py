@@ -55,11 +55,17 @@ class Blame:
         }
 
     @cached_property
+    def lacks_return(self) -> Statement | None:
+        return next(filter(None, (node.lacks_return for node in self.nodes)), None)
+
+    @cached_property
     def operations(self) -> frozenset[str]:
         return _operations(self.nodes)
 
     def is_repeat_of(self, earlier: "Blame", alike: bool) -> str | None:
         """How this repeats the earlier mistake: by "shared" code, one "error", or "written" out."""
+        if self.lacks_return and _same(self.lacks_return, earlier.lacks_return):
+            return "shared"
         error, other = (each.failure and each.failure.error for each in (self, earlier))
         if self.failure and error:
             if self._calls_what_does_not_exist():
@@ -76,9 +82,11 @@ class Blame:
         statement = self.attempt.statement
         if statement and statement.function and _same(statement, earlier.attempt.statement):
             return "shared"
-        mine = {(each.unit, each.number) for each in self.suspects if _is_work(each, self.nodes)}
+        mine = {(each.unit, each.number) for each in self.suspects if _computes(each, self.nodes)}
         if any((each.unit, each.number) in mine for each in earlier.suspects):
             return "shared"
+        if self._helpers & earlier._helpers and not (self.does_work or earlier.does_work):
+            return "written"  # all their work is one helper's, which is right only for some inputs
         values = [
             each.attempt.observation and each.attempt.observation.identity
             for each in (self, earlier)
@@ -91,6 +99,18 @@ class Blame:
             common == earlier.operations or len(common) >= 0.6 * len(both)
         )
         return "written" if is_like or (self.shapes & earlier.shapes) else None
+
+    @cached_property
+    def does_work(self) -> bool:
+        """Outside the helpers that have given a right result."""
+        return any(is_work(node) for node in self.nodes if node.statement in self.suspects)
+
+    @cached_property
+    def _helpers(self) -> set[tuple[str, int]]:
+        inside = [
+            node.statement for node in self.nodes if node.statement.function and is_work(node)
+        ]
+        return {(each.unit, each.number) for each in inside}
 
     @cached_property
     def shapes(self) -> set[str]:
@@ -147,8 +167,28 @@ def _operations(nodes: set[Node]) -> frozenset[str]:
     return frozenset(name for node in nodes for name in node.operations) - NEUTRAL
 
 
-def _is_work(statement: Statement, nodes: set[Node]) -> bool:
+def _computes(statement: Statement, nodes: set[Node]) -> bool:
     """Unlike a constant or a `print`, which two results may share without a mistake in it."""
     return any(node.statement is statement and node.parents for node in nodes) and (
         bool(written_targets(statement.tree)) or isinstance(statement.tree, ast.Return)
+    )
+
+
+def is_work(node: Node) -> bool:
+    """Unlike a name, a loop's heading, or a call that only hands on what a helper returned."""
+    tree = node.statement.tree
+    is_call_of_own = any(
+        parent.callers[-1:] == (node.statement,) and parent.statement.function
+        for parent in node.parents
+    )
+    return (
+        not isinstance(tree, ast.For | ast.While | ast.If)
+        and not is_call_of_own
+        and bool(
+            node.operations - NEUTRAL
+            or (
+                isinstance(getattr(node.tree, "ctx", None), ast.Store)
+                and not isinstance(node.tree, ast.Name)
+            )
+        )
     )

@@ -52,7 +52,10 @@ class Fitter:
             return None
         if check.shows_a_table:
             behind = [self.marks.get(node, ()) for node in ancestors(attempt.nodes)]
-            return Fit(0, False, gap, False, attempt.order) if any(map(_tables, behind)) else None
+            if any(map(_tables, behind)):
+                return Fit(0, False, gap, False, attempt.order)
+            is_of_the_text = attempt.is_effect and any(behind) and not self.state.lineage.trains
+            return Fit(1, False, gap, False, attempt.order) if is_of_the_text else None
         if check.sort == "number":
             return self._fit_number(check, attempt, gap, is_in_place and attempt.is_shown)
         distance = self._distance(check, inputs, own)
@@ -78,6 +81,7 @@ class Fitter:
                 or attempt.is_repeat
                 or sum(not _are_tokens(each) for each in inputs) < 2
             )
+            is_weak |= self.lacks_table(check)
             is_far = is_weak and gap > NEAR and not self.converts(check)
             if (is_far or (attempt.is_repeat and distance)) and not (
                 is_likely and (distance or 0) < 1.5
@@ -187,7 +191,8 @@ class Fitter:
                 for each in inputs
                 if (cost := min(self._cost(one, need, own) for one in each)) <= 1
             }
-            if not costs and check.sort == "table" and any(node.unbound for node in own):
+            is_unbound = (node.unbound and (check.sort == "table" or node.callers) for node in own)
+            if not costs and any(is_unbound):
                 costs = {frozenset(): UNBOUND}
             if not costs:
                 return None
@@ -196,14 +201,24 @@ class Fitter:
         spare = [each for each in inputs - used if not _are_tokens(each)]
         if check.sort == "number" and not _results(needs):
             # No table of this check's was recognised, so it must come from some other, its own.
-            is_begun = not own.isdisjoint(self._unknown_tables) or not all(
-                map(self._is_whole_text, needs)
-            )
             uses_a_model = any(not getattr(one, "whole", True) for each in spare for one in each)
-            if not is_begun or (strict and uses_a_model):
+            if not self._is_begun(check, needs, own) or (strict and uses_a_model):
                 return None
         return distance + strict * sum(
             0.25 if any(one.sort == "text" for one in each) else 1 for each in spare
+        )
+
+    def _is_begun(self, check: Check, needs: set[Check], own: set[Node]) -> bool:
+        used = self.state.inputs(check)
+        if any(each.sort == "table" and each.key in used for each in self.state.search.everything):
+            is_split = not all(map(self._is_whole_text, needs))
+            return is_split or not own.isdisjoint(self._unknown_tables)
+        # Its table is of a kind that no check reads, so only its size shows.
+        cells = self.state.search.main.work.alphabet_size**2
+        return not needs or any(
+            not own.isdisjoint(each.nodes)
+            and (each.size > cells / 2 if each.observation else each.name)
+            for each in attempts_in(self.state)
         )
 
     def _cost(self, given: Check, need: Check, own: set[Node]) -> float:

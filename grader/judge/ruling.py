@@ -56,7 +56,8 @@ def _facts(search: Search, check: Check, ruling: Ruling) -> Facts:
     seen, facts = ruling.verdict.observation, {}
     if seen and isinstance(value := seen.value, Outline):
         size = " by ".join(f"{side:,}" for side in value.shape)
-        facts = {"remark": "outline" if size else "nothing", "type": value.type, "size": size}
+        remark = "outline" if size else "nothing" if value.type == "None" else "method"
+        facts = {"remark": remark, "type": value.type, "size": size}
     if ruling.why:
         expected = search.expected(check, ruling.given)
         for name, each in (("right", expected), ("checkpoint", search.expected(check))):
@@ -64,7 +65,12 @@ def _facts(search: Search, check: Check, ruling: Ruling) -> Facts:
                 facts[name] = described
         facts |= check.facts(seen, expected, search.main)
     facts |= ruling.verdict.facts
-    if ruling.blame and "FloorDiv" in ruling.blame.operations and check.sort != "text":
+    if ruling.blame and (last := ruling.blame.lacks_return):
+        facts |= {
+            "hint": "no_return",
+            "function": getattr(last.function and last.function.tree, "name", ""),
+        }
+    elif ruling.blame and "FloorDiv" in ruling.blame.operations and check.sort != "text":
         facts["hint"] = "floor_division"
     return facts
 

@@ -115,13 +115,24 @@ class _Planner:
 
     def _cost(self, check: Check, attempt: Attempt) -> float | None:
         if not (fit := Fitter.of(self.state).fit(check, attempt)):
-            return None
+            return self._long_shot(check, attempt) if self._is_absent(check) else None
         if self._is_absent(check):
             return fit.distance + fit.gap / 2
         # The right value was seen, so this can only be a spoilt copy of it.
         if (check.sort != "number" or attempt.step.error) and not fit.distance and fit.gap < 1:
             return fit.gap / 2 + (not attempt.is_none)
         return None
+
+    def _long_shot(self, check: Check, attempt: Attempt) -> float | None:
+        """The mistake may be that it lacks an input, as counts do that were never counted."""
+        search, seen = self.state.search, attempt.observation
+        if not seen or attempt.is_repeat or check.sort == "number":
+            return None
+        inputs = Fitter.of(self.state).inputs(attempt)
+        if any(each.sort in ("table", "number") for checks in inputs for each in checks):
+            return None
+        gap = check.gap(seen, search.expected(check), search.main)
+        return None if gap is None or gap > 2 else 1.5 + gap / 2
 
     def _may_be_replaced(self, attempt: Attempt) -> bool:
         if attempt.is_repeat:

@@ -101,8 +101,11 @@ class _Bench:
         pairs = pair(latest.state, [*rest, *idle], latest.found)
         for check in rest:
             ruling = self._uncomputed(check, pairs.get(check))
-            if check in pairs and not (ruling and ruling.verdict.status == "fail"):
-                ruling = self._attempted(check, *pairs[check], may_be_right=not ruling)
+            if check in pairs and not (ruling and ruling.verdict.diagnosis):
+                attempted = self._attempted(check, *pairs[check], may_be_right=not ruling)
+                # An earlier mistake may be all that is wrong with it on the twin.
+                is_wrong_anyway = ruling and ruling.verdict.status == attempted.verdict.status
+                ruling = ruling if is_wrong_anyway else attempted
             why = "Nothing has its value or its inputs."
             self.rulings[check] = ruling or Ruling(Verdict("missing"), why)
 
@@ -123,7 +126,9 @@ class _Bench:
             for each in state.seen(later)
         )
         # A notebook may hold a second table for one result, but has one text and one alphabet.
-        is_the_one = wrong.sort in ("text", "tokens") or (len(spoilt) > 1 and not is_right_one_used)
+        is_the_one = wrong.sort in ("text", "tokens") or (
+            len({each.id for each in spoilt}) > 1 and not is_right_one_used
+        )
         if own and (not real.earns(own) or (own is wrong and is_the_one)):
             return own
         following = [each for each in spoilt if each in state.followers(wrong)]

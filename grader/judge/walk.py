@@ -128,7 +128,9 @@ def _match(state: Explanation, check: Check, taken: Sequence[Observation]) -> Ma
     if right and right.origin >= Origin.UNDECIDED:
         # Where right and wrong both appear, the one that later results follow from is graded.
         if state.search.twins and _may_have_rival(state, check):
-            followed = (each for each in _wrong(state, check, right, taken) if each.support)
+            followed = (
+                each for each in _wrong(state, check, right, taken) if _is_rival(each, check)
+            )
             wrong = max(followed, key=lambda each: each.rank, default=None)
             if wrong and not _is_followed(state, check, right, wrong):
                 return wrong
@@ -152,6 +154,17 @@ def _match(state: Explanation, check: Check, taken: Sequence[Observation]) -> Ma
     if best and any(each.rank == best.rank and each.diagnosis != best.diagnosis for each in ranked):
         return replace(best, has_runner_up=True)
     return best
+
+
+def _is_rival(wrong: Match, check: Check) -> bool:
+    """Unlike another number that only took over the variable."""
+    assert wrong.candidate
+    is_number = check.sort == "number"
+    return bool(wrong.support) and (
+        not is_number
+        or Fitter.of(wrong.before).has_inputs(check, wrong.candidate)
+        or wrong.before.lineage.derives(wrong.candidate.observation, *wrong.before.seen(check))
+    )
 
 
 def _may_have_rival(state: Explanation, check: Check) -> bool:

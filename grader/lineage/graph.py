@@ -55,6 +55,10 @@ class Lineage:
             found |= fresh
         return found
 
+    def uses(self, nodes: Iterable[Node]) -> set[Node]:
+        """What was computed directly from these nodes."""
+        return {each for node in nodes for each in self._children.get(node, ())}
+
     def is_unknown(self, observation: Observation) -> bool:
         behind = self.behind(observation)
         return not behind or any(node.is_unknown for node in behind)

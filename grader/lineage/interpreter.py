@@ -207,8 +207,11 @@ class Interpreter:
         """The probe looked at this name here, so what comes later derives from what it saw."""
         if not flow.is_module and name.count(".") < 2:
             flow.nodes = frozenset([self._node(tree, frame, flow.nodes, name)])
-            for key, part in flow.parts.items() if flow.is_instance else ():
-                self._note_state(part, f"{name}.{key}", tree, frame)
+            for key, part in flow.parts.items():
+                if flow.is_instance:
+                    self._note_state(part, f"{name}.{key}", tree, frame)
+                elif isinstance(key, str) and "[" not in name:
+                    self._note_state(part, f"{name}[{key!r}]", tree, frame)
 
     def _bind(self, target: ast.expr, flow: Flow, frame: _Frame) -> None:
         match target:
@@ -317,6 +320,10 @@ class Interpreter:
         given = [*args, *named.values()]
         if result := self._follow(callee, tree, args, named, frame):
             node = self._node(tree, frame, result.nodes)
+            if isinstance(code := callee.code, ast.FunctionDef) and not (
+                for_effect or _returns(code)
+            ):
+                node.lacks_return = self.statements[code.body[-1]]
             return replace(result, nodes=frozenset([node]))
         module = args[0] if name == "compile" and args else callee.owner
         if name in HANDING_BACK and module and module.is_instance:
@@ -394,6 +401,11 @@ class Interpreter:
         if not inner.returned:  # if its result is used, it was meant to return what it made last
             return Flow(frozenset(islice(self.nodes.values(), start, None)))
         return inner.returned[0] if len(inner.returned) == 1 else Flow(merged(inner.returned))
+
+
+def _returns(function: ast.FunctionDef) -> bool:
+    exits = (ast.Return, ast.Yield, ast.YieldFrom)
+    return any(isinstance(each, exits) and each.value for each in ast.walk(function))
 
 
 def _key(tree: ast.Attribute | ast.Subscript) -> Hashable:

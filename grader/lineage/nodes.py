@@ -43,6 +43,7 @@ class Node:
     callers: tuple[Statement, ...] = ()  # the outermost first
     is_input: bool = False  # it brings something into the notebook, as reading a file does
     is_unknown: bool = False  # bound out of sight, so it may depend on anything
+    lacks_return: Statement | None = None  # a call whose None is used: the function's last line
     unbound: str = ""  # a name that nothing had bound
     compared: tuple[frozenset["Node"], ...] = ()  # the sides of a comparison
 

@@ -181,7 +181,7 @@ def _feedback(finding: Finding, judgement: Judgement, rubric: Rubric) -> Feedbac
     if failure := failure_at(finding.failed_at, judgement):
         facts |= {**failure.facts, "error": what_happened(failure.incident, rubric)}
         titles, observed = [say["failed_title"]], [say["failed"]]
-        causes = [say.get(f"hint_{failure.hint}"), say["failed_cause"]]
+        causes = [say.get(f"hint_{failure.hint}"), causes[1], say["failed_cause"]]
     elif finding.status == "missing":
         titles, observed = [say["missing_title"]], [remark, say["missing_number"], say["missing"]]
         causes = [say["missing_cause"] if judgement.is_complete else say["missing_evidence"]]

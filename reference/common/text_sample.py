@@ -30,7 +30,9 @@ class TextSample(Sample):
         made = best_method(model, ids[:-1][drawn], ids[1:][drawn], view.tolerances.sample)
         if made == "greedy":
             return made
-        too_plain = made == "chain" and len(set(content)) < min(10, len(model.labels) / 3)
+        too_plain = (
+            made == "chain" and not draws and len(set(content)) < min(10, len(model.labels) / 3)
+        )
         is_real = _reads_like_the_text(content, view) > -math.log(view.tolerances.sample)
         return None if too_plain or is_real else made
 

@@ -145,7 +145,7 @@ ASSIGNMENT = Assignment(
         Part("held_out", step.ids, ("validation",), labels=step.vocabulary, charged_to="val_loss"),
         replace(COUNTS, id="train_counts", args=("train",), charged_to="val_loss"),
         replace(COUNTS, id="held_out_counts", args=("validation",), charged_to="val_loss"),
-        replace(PROBABILITIES, id="train_probabilities", args=("train",), charged_to="train_loss"),
+        replace(PROBABILITIES, id="train_probabilities", args=("train",), charged_to="val_loss"),
         unsmoothed_table(BIGRAMS, "all", charged_to="mle_loss"),
         unsmoothed_table(BIGRAMS, "train", charged_to="mle_val_loss"),
         Number("unsmoothed_train_loss", BIGRAMS.unsmoothed_loss, ("train", "train")),

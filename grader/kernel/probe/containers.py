@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
+from io import IOBase
+from types import BuiltinMethodType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -23,12 +25,24 @@ class Student:
     uses_torch: bool
 
 
+def is_uncalled(value: Any) -> bool:
+    """A method of some data, as in `file.read` without its brackets."""
+    owner = (
+        getattr(value, "__self__", None)
+        if isinstance(value, MethodType | BuiltinMethodType)
+        else None
+    )
+    return owner is not None and not isinstance(owner, ModuleType | type)
+
+
 def containers(supply: dict[str, Any], student: Student) -> list[Maker]:
     """The likeliest first. None at all if the name holds something of quite another kind."""
     kinds = {"table": _tables, "ids": _sequences, "tokens": _alphabets, "number": _numbers}
     options = kinds[supply["kind"]](supply, student)
     old = student.old
-    if old is UNBOUND or old is None or type(old).__module__ in ("io", "_io"):
+    is_one_item = isinstance(old, int | np.integer) or getattr(old, "ndim", 1) == 0
+    is_void = old is UNBOUND or old is None or is_uncalled(old) or isinstance(old, IOBase)
+    if is_void or (is_one_item and supply["kind"] == "ids"):
         return [make for kind, make in options if kind != "Tensor" or student.uses_torch]
     own = {each.__name__ for each in type(old).__mro__}
     return [make for kind, make in options if kind in own]

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.kernel.probe.containers import is_uncalled
 from grader.kernel.probe.tables import Grid, as_array, as_label, as_token, read_grids
 from grader.kernel.spec import RunSpec
 
@@ -67,7 +68,9 @@ class Reader:
             return {"kind": "outline", "type": type(value).__name__, "shape": list(value.shape)[:8]}
         if isinstance(value, (str, dict, *COLLECTIONS)):
             return {"kind": "outline", "type": type(value).__name__, "shape": [len(value)]}
-        return {"kind": "outline", "type": "None", "shape": []} if value is None else None
+        if value is None or is_uncalled(value):
+            return {"kind": "outline", "type": "None" if value is None else "method", "shape": []}
+        return None
 
     def pictures(self, data: Any) -> Iterator[Record]:
         if isinstance(data, np.ma.MaskedArray):
