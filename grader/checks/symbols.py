@@ -130,11 +130,13 @@ class Part(Check):
     def gap(self, attempt: Observation | set[str], expected: Any, view: View) -> float | None:
         if isinstance(attempt, set):
             return 1
-        is_short = (
-            isinstance(attempt.value, Outline | float)
-            or len(getattr(attempt.value, "shape", ())) == 1
-        )
-        return 0.5 if attempt.is_data else 2 if is_short else None
+        if attempt.is_data:
+            return 0.5
+        value = attempt.value
+        if isinstance(value, float):
+            return 2 if value.is_integer() and not attempt.path else None  # an item, for a slice
+        is_flat = isinstance(value, Outline | Grid) and len(value.shape) == 1
+        return 1.5 if is_flat and getattr(value, "type", "") != "dict" else None
 
     def supplies(self, work: Work) -> list[dict[str, Any]]:
         labels = work(self.labels)
@@ -167,7 +169,7 @@ class Vocabulary(Check):
 
     implied: ClassVar[bool] = True
     sort = "tokens"
-    supply_count = 1
+    supply_count = 2  # the tokens, and how many they are
 
     def find(self, expected: Labels, view: View) -> list[Observation]:
         found = [
@@ -211,7 +213,11 @@ class Vocabulary(Check):
         return 1 if is_data and view.lineage.calls(attempt) & collects else None
 
     def supplies(self, work: Work) -> list[dict[str, Any]]:
-        return [{"kind": "tokens", "labels": self.expected(work), "direction": "list"}]
+        labels = self.expected(work)
+        return [
+            {"kind": "tokens", "labels": labels, "direction": "list"},
+            {"kind": "number", "labels": [], "values": len(labels)},
+        ]
 
     def describe(self, expected: Labels) -> str:
         return f"{len(expected)} tokens"

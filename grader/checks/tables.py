@@ -1,5 +1,6 @@
 """Checks of a table over the alphabet, and of a picture of one."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from difflib import get_close_matches
@@ -86,11 +87,12 @@ class Table(Check):
         if isinstance(attempt, set):
             return 1
         if isinstance(value := attempt.value, Outline):
-            return 2 if value.type != "str" else None
+            is_filled = math.prod(value.shape) > 0
+            return None if value.type == "str" else 1.5 if is_filled else 2
         if not isinstance(value, Grid) or value.picture:
             return None
         if len(value.shape) != expected[1].ndim:
-            return 3
+            return 1 if attempt.path.startswith("[") else 3  # a row, of a table of few rows
         entries = value.values[np.isfinite(value.values)]
         is_whole = (entries == entries.round()).all()
         # Zeros and ones are what a table of either sort becomes after many a mistake.

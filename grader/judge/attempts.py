@@ -98,7 +98,7 @@ def _with_values(state: Explanation) -> Iterator[Attempt]:
         places = _results(places)
         if places and _is_read_off(places[0], state):
             places = [each for each in places if _is_given_to_a_failure(each, state.lineage)]
-        if not places:
+        if not places or getattr(places[0].value, "shape", ()) == (1,):  # a loop's last character
             continue
         if not isinstance(value := places[0].value, float):
             yield from _other_values(places, state)
@@ -146,11 +146,23 @@ def _other_values(places: list[Observation], state: Explanation) -> Iterator[Att
     is_explained = any(each.sort != "tokens" for each in claimants) or (
         claimants and all(state.seen(each) for each in checks if each.sort == "tokens")
     )
-    for at, each in enumerate(_originals(places, state.lineage)):
+    originals = _originals(places, state.lineage)
+    # A slice that takes everything, or an inverse that inverts nothing, is a try of its own.
+    originals += [
+        each for each in places[1:] if each not in originals and _is_reworked(each, state.lineage)
+    ]
+    for at, each in enumerate(originals):
         is_listing = isinstance(each.value, Symbols) and not each.value.direction.startswith("to_")
         is_repeat = bool(at and claimants) and not (is_listing or each.path.startswith("["))
         if is_repeat or not is_explained:
             yield replace(_attempt(each, places, state.lineage), is_repeat=is_repeat)
+
+
+def _is_reworked(seen: Observation, lineage: Lineage) -> bool:
+    site = seen.site
+    statement = lineage.statement(site.unit, site.node) if site.role == "bound" else None
+    is_assigned = statement and not statement.function and isinstance(statement.tree, ast.Assign)
+    return bool(is_assigned) and not (seen.path or isinstance(seen.value, Grid))
 
 
 def _results(places: list[Observation]) -> list[Observation]:

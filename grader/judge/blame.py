@@ -68,9 +68,12 @@ class Blame:
             return "shared"
         error, other = (each.failure and each.failure.error for each in (self, earlier))
         if self.failure and error:
+            is_same_place = earlier.failure and earlier.failure.place == self.failure.place
+            if is_same_place and self.failure.place != (self.failure.cell, self.failure.line):
+                return "shared"
             if self._calls_what_does_not_exist():
                 return None
-            if earlier.failure and earlier.failure.place == self.failure.place:
+            if is_same_place:
                 return "shared"
             return (
                 "error"

@@ -19,7 +19,7 @@ from grader.records.stream import read_evidence, read_trials
 from grader.records.trace import Trace
 from grader.rubric.schema import Rubric
 
-MAX_REPAIR_ROUNDS = 5
+MAX_REPAIR_ROUNDS = 6
 OUTPUT_PER_CELL, OUTPUT_IN_ALL = 4000, 100_000
 
 
@@ -80,6 +80,7 @@ class Case:
 
     def _repair(self, real: Walked, checks: list[Check]) -> Generator[Request, Trace, Repaired]:
         repaired, tried, work = Repaired(real, real), set[Hashable](), None
+        retries = 1
         for _ in range(MAX_REPAIR_ROUNDS if self.assignment.twin else 0):
             lost, done = {each for each in checks if not repaired.earns(each)}, repaired.patches
             if not (trials := plan(repaired.latest, lost & self._required(), done, tried)):
@@ -96,8 +97,12 @@ class Case:
             main = real.state.search.main
             views = [(trial, self._view(evidence, work, main)) for trial, evidence in ran]
             repaired = repaired.after(views, lost, checks)
-            if repaired.patches is done:
+            # Go on without a success only where an early value is known to be wrong.
+            if repaired.patches is done and not (
+                retries and any(each.sort != "number" for each in lost if each.sort)
+            ):
                 break
+            retries -= repaired.patches is done
         return repaired
 
     def _required(self) -> set[Check]:

@@ -100,34 +100,30 @@ class Explanation:
     @cached_property
     def cleared(self) -> set[Node]:
         """What went into a recognised value, and so holds no further mistake."""
-        search, faulty = self.search, set()
+        search, faulty = self.search, set[Node]()
         for mistake, check in self.charged:
-            found = [
-                each
-                for versions in self.versions(check)
-                if mistake in versions
-                for each, _ in search.matches(check, versions)
-            ]
-            faulty |= {node for each in found for node in self.lineage.nodes_of(each)}
-        telling = {
-            check
-            for check in search.everything
-            if check.sort != "number" or search.follows_text(check)
-        }
-        sound = [
-            node
-            for node, checks in self.landmarks.items()
-            if checks & telling and node not in faulty
-        ]
-        right = [
-            node
-            for check in telling
-            for each, _ in search.matches(check)
-            for node in self.lineage.nodes_of(each)
-            if check in self.landmarks.get(node, ())
-        ]
+            for mistakes in filter(lambda each: mistake in each, self.versions(check)):
+                faulty.update(
+                    *(self.lineage.nodes_of(each) for each, _ in search.matches(check, mistakes))
+                )
+        right, carried = set[Node](), set[Node]()
+        for check in search.everything:
+            if check.sort != "number" or search.follows_text(check):
+                made = self._makings(check) - faulty
+                carried |= made
+                right.update(
+                    *(
+                        made.intersection(self.lineage.nodes_of(each))
+                        for each, _ in search.matches(check)
+                    )
+                )
         # A carried result agrees with the wrong value, so it cannot clear what went into that.
-        return (ancestors(sound, faulty) - ancestors(faulty) | ancestors(right, faulty)) - faulty
+        return (ancestors(carried, faulty) - ancestors(faulty) | ancestors(right, faulty)) - faulty
+
+    def _makings(self, check: Check) -> set[Node]:
+        """Not its copies, which may come out of a collection of right and wrong ones."""
+        nodes = {node for node, checks in self.landmarks.items() if check in checks}
+        return nodes if check.sort == "table" else nodes - self.lineage.after(nodes) or nodes
 
     def own(self, nodes: Iterable[Node]) -> set[Node]:
         """The work that went into these nodes and into nothing that is right."""

@@ -81,6 +81,11 @@ class Fitter:
                 or attempt.is_repeat
                 or sum(not _are_tokens(each) for each in inputs) < 2
             )
+            is_stray = not (inputs and (distance or 0) < 1) and any(
+                node.unbound and not node.callers for node in own
+            )
+            if is_stray and not is_in_place:
+                return None
             is_weak |= self.lacks_table(check)
             is_far = is_weak and gap > NEAR and not self.converts(check)
             if (is_far or (attempt.is_repeat and distance)) and not (
@@ -191,8 +196,7 @@ class Fitter:
                 for each in inputs
                 if (cost := min(self._cost(one, need, own) for one in each)) <= 1
             }
-            is_unbound = (node.unbound and (check.sort == "table" or node.callers) for node in own)
-            if not costs and any(is_unbound):
+            if not costs and any(node.unbound for node in own):
                 costs = {frozenset(): UNBOUND}
             if not costs:
                 return None
@@ -211,7 +215,7 @@ class Fitter:
     def _is_begun(self, check: Check, needs: set[Check], own: set[Node]) -> bool:
         used = self.state.inputs(check)
         if any(each.sort == "table" and each.key in used for each in self.state.search.everything):
-            is_split = not all(map(self._is_whole_text, needs))
+            is_split = not all(map(self.is_whole_text, needs))
             return is_split or not own.isdisjoint(self._unknown_tables)
         # Its table is of a kind that no check reads, so only its size shows.
         cells = self.state.search.main.work.alphabet_size**2
@@ -223,9 +227,9 @@ class Fitter:
 
     def _cost(self, given: Check, need: Check, own: set[Node]) -> float:
         """Of using `given` where the reference uses `need`. Over 1, it cannot stand for it."""
-        if given is need or (self._is_whole_text(given) and self._is_whole_text(need)):
+        if given is need or (self.is_whole_text(given) and self.is_whole_text(need)):
             return 0
-        if need.sort == "tokens" and self._is_whole_text(given):
+        if need.sort == "tokens" and self.is_whole_text(given):
             return 0.5  # a second, wrong vocabulary
         if (
             need.sort == "text" and given.sort == "table"
@@ -242,9 +246,9 @@ class Fitter:
             and not own.isdisjoint(self._unknown_tables)
         ):
             return 0.5  # a second, wrong copy of the table
-        return 2 if given.sort != need.sort else 0.5 if self._is_whole_text(given) else 1
+        return 2 if given.sort != need.sort else 0.5 if self.is_whole_text(given) else 1
 
-    def _is_whole_text(self, check: Check) -> bool:
+    def is_whole_text(self, check: Check) -> bool:
         search = self.state.search
         return check.sort == "text" and len(search.expected(check)) == len(
             search.main.work(given_text)

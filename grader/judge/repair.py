@@ -4,6 +4,7 @@ A teaching assistant fixes the first bug and runs the rest again. The repair tha
 later results names the statement at fault, and proves that those results are carried.
 """
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -63,6 +64,12 @@ class Repaired:
         changed = state.lineage.after(nodes).union(nodes)
         steps, given = {node.step.id for node in changed}, {each.check for each in trial}
         hoped = {each for patch in fresh for each in restorable(state, patch.check)} & lost
+        if all(each.check.sort != "table" for each in fresh):  # much else can give an infinity
+            hoped = {
+                each
+                for each in hoped
+                if each.sort != "number" or math.isfinite(search.expected(each))
+            }
         restored = sum(_is_right(search, each, steps, state) for each in hoped - given)
         broken = restored and sum(
             not _is_right(search, check, steps, state)

@@ -1,20 +1,22 @@
 """Plans where to put right values into the notebook."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
 from typing import Any, NamedTuple
 
-from grader.checks import Check, Work
+from grader.checks import Check, Codec, Part, Work
 from grader.judge.attempts import Attempt, attempt_at, attempts_in, has_symptoms
 from grader.judge.explanation import Explanation
 from grader.judge.fit import UNBOUND, Fitter
 from grader.judge.walk import Walked
 from grader.lineage.nodes import Node, ancestors
+from grader.records.evidence import Observation, Sequence
 
-MAX_TRIALS, MAX_PAIRS = 10, 2
+MAX_TRIALS, MAX_PAIRS = 8, 2  # in a round
 
 
 class Spot(NamedTuple):
@@ -48,7 +50,7 @@ class Patch:
 
 
 Trial = tuple[Patch, ...]
-_Offer = tuple[tuple[float, ...], Patch]  # the lower, the likelier
+_Offer = tuple[float, Patch]  # the lower, the likelier
 
 
 def key(trial: Trial) -> Hashable:
@@ -67,8 +69,11 @@ def restorable(state: Explanation, check: Check) -> list[Check]:
 def plan(walked: Walked, lost: set[Check], done: Trial, tried: set[Hashable]) -> list[Trial]:
     """The likeliest repairs, each on top of those that are done."""
     mended = {(each.spot, each.attempt.name) for each in done if not _is_in_helper(each)}
-    offers = sorted(_Planner(walked, lost).offers(), key=lambda each: each[0])
-    patches = [each for _, each in offers if (each.spot, each.attempt.name) not in mended]
+    patches = [
+        each
+        for each in _Planner(walked, lost).patches()
+        if (each.spot, each.attempt.name) not in mended
+    ]
     pairs = [each for each in permutations(patches[:40], 2) if _are_made_together(*each)]
     trials = [*pairs[:MAX_PAIRS], *(_with_its_like(each, patches) for each in patches)]
     fresh = {key((*done, *each)): (*done, *each) for each in trials}
@@ -84,7 +89,27 @@ class _Planner:
     def state(self) -> Explanation:
         return self.walked.state
 
-    def offers(self) -> Iterator[_Offer]:
+    def patches(self) -> list[Patch]:
+        """Each value gets its likeliest places tried, and the early values more of them."""
+        by_check: dict[Check, list[_Offer]] = defaultdict(list)
+        for cost, patch in self._offers():
+            by_check[patch.check].append((cost, patch))
+        absent, ranked = [each for each in by_check if self._is_absent(each)], []
+        for check, offers in by_check.items():
+            depth = sum(each.key in self.state.inputs(check) - {check.key} for each in absent)
+            attempts = {patch.attempt for _, patch in offers}
+            costs = [(cost + self._depth(patch.attempt, attempts), patch) for cost, patch in offers]
+            costs.sort(key=lambda each: (each[0], each[1].attempt.order))
+            ranked += [(cost + at / 4 + depth, patch) for at, (cost, patch) in enumerate(costs)]
+        return [patch for _, patch in sorted(ranked, key=lambda each: each[0])]
+
+    def _depth(self, attempt: Attempt, others: set[Attempt]) -> float:
+        """What comes from another suspect is less likely to be the first that is wrong."""
+        before = self.state.own(attempt.nodes).difference(attempt.nodes)
+        names = {each.name for each in others if not before.isdisjoint(each.nodes)}
+        return min(len(names - {attempt.name}), 3) / 3
+
+    def _offers(self) -> Iterator[_Offer]:
         if not self._wanted:
             return
         for check, seen in self._wrong.items():
@@ -94,24 +119,24 @@ class _Planner:
         for attempt in filter(self._may_be_replaced, attempts_in(self.state)):
             for check in self._wanted:
                 if (cost := self._cost(check, attempt)) is not None:
-                    yield from self._offer(check, attempt, cost + 100 * self._is_blocked(attempt))
+                    yield from self._offer(check, attempt, cost + self._detour(attempt))
         for attempt in _unbound(self.state):
             for check in self._wanted:
                 if any(each.name == attempt.name for each in self.state.seen(check)):
                     yield from self._offer(check, attempt, 0, before=True)  # cells out of order
-                elif self._is_absent(check):
-                    yield from self._offer(check, attempt, UNBOUND, before=True)
+                elif self._suits(check, attempt):
+                    is_typo = len({node.step for node in attempt.nodes}) == 1
+                    yield from self._offer(check, attempt, UNBOUND * is_typo, before=True)
 
     def _offer(
         self, check: Check, attempt: Attempt, cost: float, before: bool = False
     ) -> Iterator[_Offer]:
         spot, state = spot_of(attempt), self.state
         if spot and has_symptoms(attempt, state, self._misread):
-            rank = cost, state.search.everything.index(check), -attempt.order
             # A text's other shapes are for a second copy of it, which should have been shifted.
             supplies = 1 if check.sort == "text" and not attempt.is_repeat else check.supply_count
             for supply in range(supplies):
-                yield rank, Patch(check, supply, attempt, spot, state, before)
+                yield cost, Patch(check, supply, attempt, spot, state, before)
 
     def _cost(self, check: Check, attempt: Attempt) -> float | None:
         if not (fit := Fitter.of(self.state).fit(check, attempt)):
@@ -132,7 +157,7 @@ class _Planner:
         if any(each.sort in ("table", "number") for checks in inputs for each in checks):
             return None
         gap = check.gap(seen, search.expected(check), search.main)
-        return None if gap is None or gap > 2 else 1.5 + gap / 2
+        return None if gap is None or gap > 2 else 1 + gap / 2
 
     def _may_be_replaced(self, attempt: Attempt) -> bool:
         if attempt.is_repeat:
@@ -140,14 +165,32 @@ class _Planner:
         is_data = attempt.observation and not attempt.is_number
         return bool(is_data) or not self.state.cleared.issuperset(attempt.nodes)
 
-    def _is_blocked(self, attempt: Attempt) -> bool:
-        """By an earlier statement that gave no value, which is the one to mend."""
+    def _detour(self, attempt: Attempt) -> float:
+        """After a failure, it is best to replace a whole result, and the first that is absent."""
         before = self.state.own(attempt.nodes).difference(attempt.nodes)
         failed = (node for node in before if node.step.error and node.step is not attempt.step)
-        return any(failed) or not before.isdisjoint(self._nones)
+        is_blocked = any(failed) or not before.isdisjoint(self._nones)
+        is_part = (
+            not attempt.observation
+            and attempt.name
+            and attempt.statement
+            and attempt.statement.function
+        )
+        return 0.25 * is_blocked + bool(is_part)
+
+    def _suits(self, check: Check, unbound: Attempt) -> bool:
+        if check.sort != "tokens":
+            return self._is_absent(check)
+        uses = [node.tree for node in self.state.lineage.uses(unbound.nodes)]
+        parts = [each.slice for each in uses if isinstance(each, ast.Subscript)]
+        is_map = bool(parts) and not any(isinstance(each, ast.Slice | ast.Tuple) for each in parts)
+        return is_map if isinstance(check, Codec) else not parts
 
     def _is_absent(self, check: Check) -> bool:
-        return check in self.lost or not self.state.seen(check)
+        seen = self.state.seen(check)
+        if isinstance(check, Part) and Fitter.of(self.state).is_whole_text(check):
+            seen = [each for each in seen if isinstance(each.value, Sequence)]  # as ids
+        return check in self.lost or not seen
 
     @cached_property
     def _wanted(self) -> list[Check]:
@@ -163,7 +206,7 @@ class _Planner:
         ]
 
     @cached_property
-    def _wrong(self) -> dict[Check, Any]:
+    def _wrong(self) -> dict[Check, Observation]:
         return {
             check: seen for check, seen in self.walked.found.items() if not self.walked.earns(check)
         }
@@ -194,7 +237,7 @@ def _are_made_together(one: Patch, other: Patch) -> bool:
     """One statement often makes two values of a kind, as in `train, held_out = ...`."""
     at = one.explanation.search.everything.index
     return (
-        one.spot == other.spot
+        (one.spot, one.before) == (other.spot, other.before)
         and one.attempt.order < other.attempt.order
         and one.attempt.name != other.attempt.name
         and type(one.check) is type(other.check)

@@ -126,9 +126,10 @@ class _Bench:
             for each in state.seen(later)
         )
         # A notebook may hold a second table for one result, but has one text and one alphabet.
-        is_the_one = wrong.sort in ("text", "tokens") or (
-            len({each.id for each in spoilt}) > 1 and not is_right_one_used
-        )
+        if wrong.sort in ("text", "tokens"):
+            is_the_one = wrong.supplies(state.search.main.work)[patch.supply]["kind"] != "number"
+        else:
+            is_the_one = len({each.id for each in spoilt}) > 1 and not is_right_one_used
         if own and (not real.earns(own) or (own is wrong and is_the_one)):
             return own
         following = [each for each in spoilt if each in state.followers(wrong)]

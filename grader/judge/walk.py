@@ -10,7 +10,7 @@ from grader.checks import Check
 from grader.judge.attempts import RESULT_ROLES, attempt_at, attempts_in, has_symptoms
 from grader.judge.blame import Blame
 from grader.judge.explanation import Explanation
-from grader.judge.fit import Fitter
+from grader.judge.fit import UNBOUND, Fitter
 from grader.judge.search import Candidate, Mistakes, Origin, Search, prominence
 from grader.records.evidence import Grid, Observation
 
@@ -195,7 +195,7 @@ def _has_better_attempt(state: Explanation, check: Check, shared: Match) -> bool
     """The right value of something else is blamed only if nothing else was meant for this."""
     return not shared.support and any(
         (fit := Fitter.of(state).fit(check, each))
-        and not (fit.distance or fit.is_repeat)
+        and not (fit.is_repeat or fit.distance > (UNBOUND if each.step.error else 0))
         and (check.sort == "number" or (fit.gap <= 1 and has_symptoms(each, state)))
         for each in attempts_in(state)
     )

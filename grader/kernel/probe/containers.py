@@ -101,6 +101,8 @@ def _tables(supply: dict[str, Any], student: Student) -> list[tuple[str, Maker]]
     places = [labels.index(token) if token in labels else next(spare) for token in order]
     values = np.array(supply["values"])
     values = values[np.ix_(*[places] * values.ndim)]
+    if old is UNBOUND or old is None:  # code that takes whole counts takes floats too
+        values = values.astype(float)
     had = next((grid.values for grid in read_grids(old, range(1, 2000), vectors=True)), None)
     if had is not None and had.ndim == values.ndim and np.nanmax(had) <= 0 > np.nanmin(had):
         values = np.log(values)
@@ -120,8 +122,8 @@ def _tables(supply: dict[str, Any], student: Student) -> list[tuple[str, Maker]]
     if hasattr(old, "columns"):
         by_ids = [not isinstance(next(iter(old.index), ""), str)]
     return [
-        *_arrays(values, old),
         *(("DataFrame", frame(by_id)) for by_id in by_ids),
+        *_arrays(values, old),
         *(("dict", make) for make in _dicts(values, order, old)),
     ]
 
