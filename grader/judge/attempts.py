@@ -63,7 +63,8 @@ class Attempt:
 
 def attempts_in(state: Explanation) -> list[Attempt]:
     def collect() -> list[Attempt]:
-        attempts = [*_with_values(state), *_failed(state.lineage), *_drawn(state.lineage)]
+        found = [each for each in _with_values(state) if not each.step.is_stopped]
+        attempts = [*found, *_failed(state.lineage), *_drawn(state.lineage)]
         return sorted(attempts, key=lambda each: each.order)[-MAX_ATTEMPTS:]
 
     return state.search.main.keep((Attempt, state), collect)
@@ -98,7 +99,7 @@ def _with_values(state: Explanation) -> Iterator[Attempt]:
         places = _results(places)
         if places and _is_read_off(places[0], state):
             places = [each for each in places if _is_given_to_a_failure(each, state.lineage)]
-        if not places or getattr(places[0].value, "shape", ()) == (1,):  # a loop's last character
+        if not places or _is_character(places[0]):
             continue
         if not isinstance(value := places[0].value, float):
             yield from _other_values(places, state)
@@ -107,6 +108,10 @@ def _with_values(state: Explanation) -> Iterator[Attempt]:
         else:
             yield from _numbers(places, state)
     yield from _repeats(right_numbers, state)
+
+
+def _is_character(seen: Observation) -> bool:
+    return isinstance(value := seen.value, Outline) and (value.type, value.shape) == ("str", (1,))
 
 
 def _is_telling(claimant: Check, value: float) -> bool:
@@ -124,7 +129,17 @@ def _numbers(places: list[Observation], state: Explanation) -> list[Attempt]:
         and len(view.at_place_of(each)) < MANY_TURNS
         and not lineage.is_literal(each)
     ]
-    return [_attempt(each, places, lineage) for each in _originals(results, lineage)]
+    attempts = []
+    for each in _originals(results, lineage):
+        # An infinite total stays so as a mean, and it is the mean that a repair must replace.
+        later = [
+            one
+            for one in results
+            if one.step is each.step and not one.shown and lineage.derives(one, each)
+        ]
+        is_plain = each.identity in ("inf", "-inf", "nan", "0.0")
+        attempts.append(_attempt(later[-1] if later and is_plain else each, places, lineage))
+    return attempts
 
 
 def _repeats(right: list[Attempt], state: Explanation) -> Iterator[Attempt]:
@@ -185,11 +200,10 @@ def _originals(places: list[Observation], lineage: Lineage) -> list[Observation]
         was_filled = each.site.role == "bound" and isinstance(
             lineage.nodes_of(each)[0].tree, ast.For | ast.While
         )
-        if (
-            not originals
-            or not lineage.derives(each, *originals)
-            or (was_filled and not isinstance(each.value, float))
-        ):
+        # So is one that comes out as blank as the table that it was counted into.
+        is_blank = isinstance(each.value, Grid) and not each.value.values.any() and not each.shown
+        is_own = is_blank or (was_filled and not isinstance(each.value, float))
+        if not originals or is_own or not lineage.derives(each, *originals):
             originals.append(each)
     return originals
 
@@ -260,6 +274,8 @@ def _drawn(lineage: Lineage) -> Iterator[Attempt]:
 
 def _failed(lineage: Lineage) -> Iterator[Attempt]:
     for step in lineage.evidence.steps:
+        if step.error and lineage.root_of(step).is_stopped:
+            continue
         nodes = lineage.in_step(step)
         for statement in lineage.failed_statements(step):
             left = {

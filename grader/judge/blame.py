@@ -83,7 +83,10 @@ class Blame:
         if other:
             return None
         statement = self.attempt.statement
-        if statement and statement.function and _same(statement, earlier.attempt.statement):
+        is_helper = statement and (
+            statement.function or isinstance(statement.tree, ast.FunctionDef)
+        )
+        if statement and is_helper and _same(statement, earlier.attempt.statement):
             return "shared"
         mine = {(each.unit, each.number) for each in self.suspects if _computes(each, self.nodes)}
         if any((each.unit, each.number) in mine for each in earlier.suspects):

@@ -31,7 +31,7 @@ def explain_failures(
     for incident in incidents:
         step = steps.get((incident.cell, incident.line))
         root = lineage.root_of(step) if step and not incident.breach else step
-        if incident.breach == "training" or (root and root.error and root.error.type == "training"):
+        if incident.breach == "training" or (root and root.is_stopped):
             continue
         hint, facts = _hint(step, lineage) if step else (None, {})
         origin = (root.cell, root.line) if root and root is not step else None

@@ -68,6 +68,8 @@ class Fitter:
     ) -> Fit | None:
         search, seen = self.state.search, attempt.observation
         own, inputs, _ = self._slice(attempt.nodes)
+        if self.lacks_table(check) and not self.state.lineage.trained.isdisjoint(attempt.nodes):
+            return None
         is_likely = is_in_place and gap < OTHER_KIND
         if check.is_distinctive(search.expected(check)) and not search.follows_text(check):
             is_constant = seen and search.is_unchanged(seen) and inputs and 0 < gap < 3

@@ -4,6 +4,7 @@ import ast
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import permutations
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from grader.lineage.nodes import Node, ancestors
 from grader.records.evidence import Observation, Sequence
 
 MAX_TRIALS, MAX_PAIRS = 8, 2  # in a round
+BYSTANDER = 0.25
 
 
 class Spot(NamedTuple):
@@ -94,9 +96,11 @@ class _Planner:
         by_check: dict[Check, list[_Offer]] = defaultdict(list)
         for cost, patch in self._offers():
             by_check[patch.check].append((cost, patch))
-        absent, ranked = [each for each in by_check if self._is_absent(each)], []
+        ranked = []
         for check, offers in by_check.items():
-            depth = sum(each.key in self.state.inputs(check) - {check.key} for each in absent)
+            used = self.state.inputs(check) - {check.key}
+            depth: float = sum(each.key in used for each in by_check if each in self.lost)
+            depth += BYSTANDER * bool(check.charged_to)
             attempts = {patch.attempt for _, patch in offers}
             costs = [(cost + self._depth(patch.attempt, attempts), patch) for cost, patch in offers]
             costs.sort(key=lambda each: (each[0], each[1].attempt.order))
@@ -122,8 +126,10 @@ class _Planner:
                     yield from self._offer(check, attempt, cost + self._detour(attempt))
         for attempt in _unbound(self.state):
             for check in self._wanted:
-                if any(each.name == attempt.name for each in self.state.seen(check)):
-                    yield from self._offer(check, attempt, 0, before=True)  # cells out of order
+                names = [each.name for each in self.state.seen(check) if each.site.role == "bound"]
+                if get_close_matches(attempt.name, names, cutoff=0.65):
+                    # It is right, but is made further down, or under a misspelt name.
+                    yield from self._offer(check, attempt, -1, before=True)
                 elif self._suits(check, attempt):
                     is_typo = len({node.step for node in attempt.nodes}) == 1
                     yield from self._offer(check, attempt, UNBOUND * is_typo, before=True)
@@ -163,7 +169,9 @@ class _Planner:
         if attempt.is_repeat:
             return not attempt.is_number and self._relied_on.isdisjoint(attempt.nodes)
         is_data = attempt.observation and not attempt.is_number
-        return bool(is_data) or not self.state.cleared.issuperset(attempt.nodes)
+        return bool(is_data or attempt.step.error) or not self.state.cleared.issuperset(
+            attempt.nodes
+        )
 
     def _detour(self, attempt: Attempt) -> float:
         """After a failure, it is best to replace a whole result, and the first that is absent."""
@@ -199,6 +207,10 @@ class _Planner:
             check
             for check in self.state.search.everything
             if check.supply_count
+            and (
+                not isinstance(check, Part)
+                or any(each.id == check.charged_to for each in self.lost)
+            )
             and any(
                 each in self.lost and each.id != (check.charged_to or check.id)
                 for each in restorable(self.state, check)

@@ -177,7 +177,7 @@ class _Bench:
         if may_be_right and is_near and seen in check.find(search.expected(check), search.main):
             why = "It is the right value, though not all its inputs were recognised."
             return Ruling(Verdict("pass", seen), why)
-        may_repeat = is_near and check.sort == "number" and not converts
+        may_repeat = (is_near or not seen) and check.sort == "number" and not converts
         if may_repeat and (first := _first_made(blame, check, self.charges)):
             doubt = "written_again" if first[1] == "written" else None
             verdict = Verdict("carried", seen, follows=(first[0].id,), doubt=doubt)

@@ -170,10 +170,17 @@ class Lineage:
             each for each in statements if isinstance(each.tree, ast.FunctionDef | ast.ClassDef)
         ]
 
-    @cached_property
+    @property
     def trains(self) -> bool:
         """Whether the notebook trains anything by gradients."""
-        return any("backward" in node.operations for node in self.nodes)
+        return bool(self.trained)
+
+    @cached_property
+    def trained(self) -> set[Node]:
+        """The statements that train by gradients, and all that comes of them."""
+        steps = {node.step for node in self.nodes if "backward" in node.operations}
+        nodes = [node for step in steps for node in self.in_step(step)]
+        return self.after(nodes).union(nodes)
 
     @cached_property
     def _children(self) -> dict[Node, set[Node]]:

@@ -134,6 +134,11 @@ class Step:
         return f"{self.unit or self.cell}:{self.node}"
 
     @property
+    def is_stopped(self) -> bool:
+        """Whether it is training that we ended, which is no fault of the notebook's."""
+        return self.error is not None and self.error.type == "training"
+
+    @property
     def place(self) -> tuple[int, int]:
         """The cell and line: if it failed, the innermost of the notebook's own."""
         for frame in reversed(self.error.frames if self.error else ()):
@@ -174,7 +179,8 @@ class Observation:
     @property
     def identity(self) -> Hashable:
         """The same for equal values."""
-        return repr(self.value) if isinstance(self.value, float) else self.value.id
+        value = self.value
+        return repr(value) if isinstance(value, float) else (value.kind, value.id)
 
 
 @dataclass(frozen=True)
