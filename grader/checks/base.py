@@ -23,14 +23,17 @@ class Mistake:
     swaps: Swaps
     _: KW_ONLY
     facts: Facts = field(default_factory=dict)  # `remark` names a message that describes it
+    made_by: str = ""  # a pattern for the calls and operators in the statement that has it
     # For one that is read off the evidence: where, and how to read it off another run.
     source: Observation | None = None
     reader: Callable[[Observation, View], Swaps | None] | None = None
 
     @classmethod
-    def inferred(cls, diagnosis: str | None, swaps: Swaps, **facts: str) -> "Mistake":
+    def inferred(
+        cls, diagnosis: str | None, swaps: Swaps, made_by: str = "", **facts: str
+    ) -> "Mistake":
         """A mistake that is made up for one student, and is the same on any text."""
-        return cls(diagnosis, _own(swaps), facts=facts)
+        return cls(diagnosis, _own(swaps), facts=facts, made_by=made_by)
 
     @classmethod
     def read_off(
@@ -99,6 +102,7 @@ class Check:
     supply_count: ClassVar[int] = 0  # the length of what `supplies` returns
     # Whether it is made from a table in a way that no twin can confirm, as a sample is.
     shows_a_table: ClassVar[bool] = False
+    made_by: ClassVar[str] = ""  # as a mistake's, for those that have no name
 
     @property
     def key(self) -> tuple[Any, ...]:

@@ -32,7 +32,7 @@ def method() -> Method:
 
 
 MISTAKES = [
-    Mistake("greedy_sampling", {method: lambda: "greedy"}),
+    Mistake("greedy_sampling", {method: lambda: "greedy"}, made_by="max"),
     Mistake("context_ignored", {method: lambda: "ignores_context"}),
     Mistake(None, {method: lambda: "other"}),
 ]
@@ -84,6 +84,7 @@ class Sample(Check):
     """Its step gives `(work.use(method)(), chain)`. A subclass says how a string was made."""
 
     shows_a_table: ClassVar[bool] = True
+    made_by: ClassVar[str] = DRAW.pattern
 
     def method_of(self, content: str, model: Chain, draws: bool, view: View) -> Method | None:
         """None if this is no sample. `draws` says that a random draw lies behind it."""

@@ -8,7 +8,7 @@ from typing import Any
 from grader.checks import Assignment, Check, View, Work
 from grader.judge.failures import explain_failures
 from grader.judge.repair import Repaired, as_run
-from grader.judge.ruling import Ruling, finding
+from grader.judge.ruling import Ruling, finding, sound_statements
 from grader.judge.search import Search
 from grader.judge.trials import Trial, as_json, key, plan
 from grader.judge.verdicts import rule
@@ -58,9 +58,11 @@ class Case:
             real = walk(search, checks)
         repaired = yield from self._repair(real, checks)
         rulings, findings, by_id = rule(repaired, checks), [], dict[str, Finding]()
+        is_right = all(each.verdict.status != "fail" for each in rulings.values())
+        sound = set() if is_right else sound_statements(search, rulings)
         for check in self.assignment.checks:
             rulings[check] = rulings.get(check) or _own_ruling(check, search, by_id)
-            findings.append(finding(search, check, rulings[check]))
+            findings.append(finding(search, check, rulings[check], sound))
             by_id[check.id] = findings[-1]
         mended = repaired.latest.state.search.main.evidence if repaired.patches else None
         judgement = Judgement(

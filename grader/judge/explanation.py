@@ -1,7 +1,7 @@
 """The evidence in the light of the mistakes that have been charged so far."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -86,7 +86,16 @@ class Explanation:
         holds_more = (
             isinstance(seen.value, Sequence | Coding) or (seen.step, seen.site.name) in self._tables
         )
-        return not (check.sort == "tokens" and holds_more)
+        return check.sort != "tokens" or not (
+            holds_more or self._from_tables.issuperset(self.lineage.nodes_of(seen))
+        )
+
+    @cached_property
+    def _from_tables(self) -> set[Node]:
+        grids = [places for grid, places in self.search.main.seen(Grid) if len(grid.shape) == 2]
+        return self.lineage.after(
+            node for places in grids for node in self.lineage.nodes_of(places[0])
+        )
 
     @cached_property
     def _tables(self) -> set[tuple[Step, str]]:
@@ -130,6 +139,18 @@ class Explanation:
         start = set(nodes)
         marks = self.landmarks.keys() - start
         return (ancestors(start, marks) - marks - self.cleared) | start
+
+    def since_landmarks(
+        self, nodes: Collection[Node], marks: Mapping[Node, frozenset[Check]] | None = None
+    ) -> tuple[set[Node], set[Node]]:
+        """These nodes and all back to the last other values that were recognised; and those."""
+        marks = marks or self.landmarks
+        same = {each for node in nodes for each in marks.get(node, ()) if each.sort == "number"}
+        stops = {node for node, checks in marks.items() if same.isdisjoint(checks)}.difference(
+            nodes
+        )
+        found = ancestors(nodes, stops)
+        return found, found & stops
 
     def recognised_behind(self, nodes: Iterable[Node]) -> set[Check]:
         return {check for node in ancestors(nodes) for check in self.landmarks.get(node, ())}

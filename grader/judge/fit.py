@@ -137,22 +137,12 @@ class Fitter:
         """The work since the last landmarks, those landmarks, and that work's operations."""
 
         def compute() -> tuple[set[Node], set[frozenset[Check]], set[str]]:
-            same = {
-                each for node in nodes for each in self.marks.get(node, ()) if each.sort == "number"
-            }
-            stops = {node for node, checks in self.marks.items() if same.isdisjoint(checks)}
-            own = ancestors(nodes, stops := stops.difference(nodes))
-            inputs = {self.marks[node] for node in own & stops}
-            return (
-                own,
-                inputs,
-                {
-                    name
-                    for node in own
-                    if node not in self.marks or node.statement is nodes[0].statement
-                    for name in node.operations
-                },
-            )
+            own, edge = self.state.since_landmarks(nodes, self.marks)
+            work = [
+                node for node in own if node not in edge or node.statement is nodes[0].statement
+            ]
+            operations = {name for node in work for name in node.operations}
+            return own, {self.marks[node] for node in edge}, operations
 
         return self.state.search.main.keep((self, nodes), compute)
 

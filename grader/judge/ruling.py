@@ -8,6 +8,7 @@ from grader.checks.base import Facts
 from grader.judge.blame import Blame
 from grader.judge.fix import place_to_fix
 from grader.judge.search import Mistakes, Search
+from grader.lineage.nodes import Statement
 from grader.records.evidence import Observation, Outline
 from grader.records.findings import Finding
 
@@ -18,9 +19,23 @@ class Ruling:
     why: str = ""  # for `grade-admin explain`; empty where the check gave its own verdict
     given: Mistakes = ()  # the earlier mistakes that its expected value is computed with
     blame: Blame | None = None
+    made_by: str = ""  # that of its mistakes
 
 
-def finding(search: Search, check: Check, ruling: Ruling) -> Finding:
+def sound_statements(search: Search, rulings: dict[Check, Ruling]) -> set[Statement]:
+    """Those of helpers that have given a right result, of a sort that chance does not give."""
+    right = [
+        ruling.verdict.observation
+        for check, ruling in rulings.items()
+        if ruling.verdict.status == "pass" and check.sort
+        if check.sort != "number"
+        or (search.follows_text(check) and check.is_distinctive(search.expected(check)))
+    ]
+    nodes = {node for seen in right if seen for node in search.main.lineage.behind(seen)}
+    return {node.statement for node in nodes if node.statement.function}
+
+
+def finding(search: Search, check: Check, ruling: Ruling, sound: set[Statement]) -> Finding:
     verdict, blame = ruling.verdict, ruling.blame
     seen, figure, gap = verdict.observation, verdict.figure, None
     if ruling.why and seen:
@@ -45,7 +60,9 @@ def finding(search: Search, check: Check, ruling: Ruling) -> Finding:
         undecided=verdict.status in ("pass", "carried") and bool(verdict.doubt),
         doubt=verdict.doubt,
         gap=gap,
-        fix_at=place_to_fix(blame, check) if blame else fix_at,
+        fix_at=place_to_fix(blame, check, ruling.made_by or check.made_by, sound)
+        if blame
+        else fix_at,
         failed_at=(failure.cell, failure.line) if failure else None,
         facts=_facts(search, check, ruling),
         figure=figure,

@@ -14,6 +14,7 @@ from grader.judge.attempts import Attempt, attempt_at, attempts_in, has_symptoms
 from grader.judge.explanation import Explanation
 from grader.judge.fit import UNBOUND, Fitter
 from grader.judge.walk import Walked
+from grader.kernel.probe.syntax import written_targets
 from grader.lineage.nodes import Node, ancestors
 from grader.records.evidence import Observation, Sequence
 
@@ -108,10 +109,11 @@ class _Planner:
         return [patch for _, patch in sorted(ranked, key=lambda each: each[0])]
 
     def _depth(self, attempt: Attempt, others: set[Attempt]) -> float:
-        """What comes from another suspect is less likely to be the first that is wrong."""
+        """The first wrong value comes from no other suspect, and much comes from it."""
         before = self.state.own(attempt.nodes).difference(attempt.nodes)
         names = {each.name for each in others if not before.isdisjoint(each.nodes)}
-        return min(len(names - {attempt.name}), 3) / 3
+        later = {node.step for node in self.state.lineage.after(attempt.nodes)} - {attempt.step}
+        return len(names - {attempt.name}) / 2 + (len(later) < 2) / 2
 
     def _offers(self) -> Iterator[_Offer]:
         if not self._wanted:
@@ -247,11 +249,12 @@ def _is_in_helper(patch: Patch) -> bool:
 
 def _are_made_together(one: Patch, other: Patch) -> bool:
     """One statement often makes two values of a kind, as in `train, held_out = ...`."""
-    at = one.explanation.search.everything.index
+    at, statement = one.explanation.search.everything.index, one.attempt.statement
+    names = [*written_targets(statement.tree)] if statement else []
+    both = [one.attempt.name, other.attempt.name]
     return (
         (one.spot, one.before) == (other.spot, other.before)
-        and one.attempt.order < other.attempt.order
-        and one.attempt.name != other.attempt.name
+        and [name for name in names if name in both] == both
         and type(one.check) is type(other.check)
         and one.check.sort != "table"
         and (at(one.check), one.supply) < (at(other.check), other.supply)

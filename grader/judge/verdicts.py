@@ -226,7 +226,8 @@ def _matched(match: Match, check: Check) -> Ruling:
         doubt = "runner_up" if match.has_runner_up else None
         why = f"It is a wrong version. Later results that follow from it: {match.support}."
         verdict = Verdict("fail", seen, match.diagnosis, facts, doubt=doubt)
-        return Ruling(verdict, why, given, match.blame)
+        made_by = "|".join(each.made_by for each in match.mistakes if each.made_by)
+        return Ruling(verdict, why, given, match.blame, made_by)
     doubt = "undecided" if found.origin is Origin.UNDECIDED else None
     if not given or seen in dict(state.search.matches(check)):  # whatever the twin shows
         return Ruling(Verdict("pass", seen, doubt=doubt), "It is the right value.")

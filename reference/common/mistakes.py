@@ -111,8 +111,8 @@ NORMALIZING = [
         {model.estimate: lambda counts, smoothed, _: smoothed / (counts.sum() + counts.shape[1])},
     ),
     Mistake("no_smoothing", {model.smooth: lambda counts: counts}),
-    Mistake("wrong_smoothing", _adding(2)),
-    Mistake("wrong_smoothing", _adding(0.5)),
+    Mistake("wrong_smoothing", _adding(2), made_by="Add"),
+    Mistake("wrong_smoothing", _adding(0.5), made_by="Add"),
     Mistake("wrong_smoothing", {model.estimate: lambda counts, *_: model.normalize(counts) + 1}),
     Mistake(
         "wrong_smoothing",
@@ -143,11 +143,11 @@ BY_COLUMN_TOTALS = Mistake(
 TRIGRAM_AXES = [_cube_along(0), _cube_along(1)]
 
 SCORING = [
-    Mistake("wrong_log_base", {model.logarithm: torch.log2}),
-    Mistake("wrong_log_base", {model.logarithm: torch.log10}),
+    Mistake("wrong_log_base", {model.logarithm: torch.log2}, made_by="^log"),
+    Mistake("wrong_log_base", {model.logarithm: torch.log10}, made_by="^log"),
     Mistake("missing_minus", {model.sign: lambda log_likelihood: log_likelihood}),
     Mistake("sum_not_mean", {model.divisor: lambda _: 1}),
-    Mistake("swapped_indices", {model.orient: _transposed}),
+    Mistake("swapped_indices", {model.orient: _transposed}, made_by="^log"),
     Mistake(None, {mean_log: _log_of_mean}),
     Mistake(None, {mean_log: _mean_over_cells}),
     Mistake(None, {mean_log: _mean_over_seen_cells}),
@@ -174,7 +174,9 @@ def guarded_logarithms(view: View) -> Iterator[Mistake]:
     for small in sorted(each for each in view.lineage.numbers_for() if 0 < each <= 0.01)[:4]:
         for guard in (torch.add, torch.clamp_min):
             swaps = {model.logarithm: partial(lambda how, by, p: how(p, by).log(), guard, small)}
-            yield Mistake.inferred(None, swaps, remark="guarded", constant=f"{small:g}")
+            yield Mistake.inferred(
+                None, swaps, f"^{small!r}$", remark="guarded", constant=f"{small:g}"
+            )
 
 
 def partly_scored(
@@ -216,7 +218,7 @@ def other_constants(bigrams: Bigrams) -> Callable[[View], Iterator[Mistake]]:
                 if 0 < constant < math.inf and abs(table[row].sum() - 1) < 1e-3:
                     constants.add(float(f"{constant:.5g}"))
         for constant in sorted(constants - {0.5, 1, 2})[:12]:
-            yield Mistake.inferred("wrong_smoothing", _adding(constant))
+            yield Mistake.inferred("wrong_smoothing", _adding(constant), "Add")
 
     return infer
 

@@ -7,7 +7,7 @@ loop cost no more than a few.
 import ast
 import builtins
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -245,7 +245,15 @@ class Probe:
                 found = list(self._reader.read(value, numbers=place.role != "inner"))
                 if place.role == "drawn":
                     found += [("", record) for record in self._reader.pictures(value)]
-                if not (found or place.in_loop) and place.role in ("bound", "returned"):
+                # A tally with too few entries to be a table is read as so many numbers.
+                is_tally = isinstance(value, Counter | defaultdict) and all(
+                    path for path, _ in found
+                )
+                if (
+                    (is_tally or not found)
+                    and not place.in_loop
+                    and place.role in ("bound", "returned")
+                ):
                     found += [("", record) for record in [self._reader.outline(value)] if record]
                 for path, record in found:
                     self.keep(site, path, record)
