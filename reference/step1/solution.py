@@ -117,12 +117,13 @@ def triples(work: Work, part: str) -> Tensor:
 
 
 def numbered_triples(work: Work, fitted: str, scored: str) -> trigrams.Numbered:
-    parts = trigram_transitions(work, fitted), trigram_transitions(work, scored)
-    return trigrams.numbered(*parts, len(work(vocabulary)))
+    """Called directly, since it is too large to be remembered."""
+    parts = [trigram_transitions(work, part) for part in dict.fromkeys([fitted, scored])]
+    return trigrams.numbered(parts, len(work(vocabulary)))
 
 
 def condensed_counts(work: Work, fitted: str, scored: str) -> trigrams.Condensed:
-    return trigrams.condensed(work.use(model.count), work(numbered_triples, fitted, scored))
+    return trigrams.condensed(work.use(model.count), numbered_triples(work, fitted, scored))
 
 
 def trigram_counts(work: Work, part: str) -> Tensor:
@@ -149,7 +150,7 @@ def figures(work: Work) -> dict[str, Any]:
     def among(test: Any) -> Tensor:
         return torch.tensor([bool(test(label)) for label in labels])
 
-    _, in_training, in_validation = work(numbered_triples, "train", "validation")
+    _, in_training, in_validation = numbered_triples(work, "train", "validation")
     after_capital = counts[among(str.isupper)].sum(dim=0)
     shares = {"capital": str.isupper, "lower_case": str.islower, "colon": ":".__eq__}
     commonest = new.flatten().argsort(descending=True, stable=True)[: min(3, work(distinct_unseen))]

@@ -23,11 +23,14 @@ Numbered = tuple[Tensor, Tensor, Tensor]
 Condensed = tuple[Tensor, Tensor]
 
 
-def numbered(fitted: Index, scored: Index, size: int) -> Numbered:
-    contexts, following = (np.concatenate(both) for both in zip(fitted, scored, strict=True))
-    distinct, which = np.unique(contexts.astype(np.int64) * size + following, return_inverse=True)
-    in_fitted, in_scored = torch.from_numpy(which.astype(np.int32)).tensor_split([len(fitted[0])])
-    return torch.from_numpy(distinct // size), in_fitted, in_scored
+def numbered(parts: list[Index], size: int) -> Numbered:
+    """The first of the parts is fitted and the last is scored. They may be one."""
+    cells = np.concatenate(
+        [contexts.numpy() * np.int64(size) + last.numpy() for contexts, last in parts]
+    )
+    distinct, which = np.unique(cells, return_inverse=True)
+    places = torch.from_numpy(which.astype(np.int32)).split([len(last) for _, last in parts])
+    return torch.from_numpy(distinct // size), places[0], places[-1]
 
 
 def condensed(count: Callable[[Index, int, int], Tensor], triples: Numbered) -> Condensed:
