@@ -20,6 +20,7 @@ from grader.records.trace import Trace
 from grader.rubric.schema import Rubric
 
 MAX_REPAIR_ROUNDS = 6
+LIKELIEST = 2  # trials, which are run before the others
 OUTPUT_PER_CELL, OUTPUT_IN_ALL = 4000, 100_000
 
 
@@ -89,16 +90,14 @@ class Case:
                 break
             tried.update(map(key, trials))
             work = work or Work(self._repair_text())
-            probe = {**self._sizes(work), "repairs": as_json(trials, work, self.cells)}
-            runs = read_trials((yield Request("repair", work.text, probe)), work.text)
-            ran = [
-                as_run(trials[number], container, evidence)
-                for (number, container), evidence in runs.items()
-                if 0 <= number < len(trials)
-            ]
-            main = real.state.search.main
-            views = [(trial, self._view(evidence, work, main)) for trial, evidence in ran]
-            repaired = repaired.after(views, lost, checks)
+            # The likeliest usually leave nothing to mend, and the unlikely ones are the slow ones.
+            likeliest = trials[:LIKELIEST] if len(trials) > 2 * LIKELIEST else trials
+            views = yield from self._try(likeliest, work, real)
+            mended = repaired.after(views, lost, checks)
+            if (others := trials[len(likeliest) :]) and not mended.settles(lost & self._required()):
+                views += yield from self._try(others, work, real)
+                mended = repaired.after(views, lost, checks)
+            repaired = mended
             # Go on without a success only where an early value is known to be wrong.
             if repaired.patches is done and not (
                 retries and any(each.sort != "number" for each in lost if each.sort)
@@ -106,6 +105,19 @@ class Case:
                 break
             retries -= repaired.patches is done
         return repaired
+
+    def _try(
+        self, trials: list[Trial], work: Work, real: Walked
+    ) -> Generator[Request, Trace, list[tuple[Trial, View]]]:
+        probe = {**self._sizes(work), "repairs": as_json(trials, work, self.cells)}
+        runs = read_trials((yield Request("repair", work.text, probe)), work.text)
+        ran = [
+            as_run(trials[number], container, evidence)
+            for (number, container), evidence in runs.items()
+            if 0 <= number < len(trials)
+        ]
+        main = real.state.search.main
+        return [(trial, self._view(evidence, work, main)) for trial, evidence in ran]
 
     def _required(self) -> set[Check]:
         listed = self.rubric.computed_checks

@@ -30,6 +30,12 @@ class Repaired:
     def earns(self, check: Check) -> bool:
         return self.real.earns(check) or self.latest.earns(check)
 
+    def settles(self, lost: set[Check]) -> bool:
+        """Whether each of these is restored or put in, and nothing raises any more."""
+        unpatched = lost - {each.check for each in self.patches}
+        steps = self.latest.state.search.main.evidence.steps
+        return all(map(self.earns, unpatched)) and not any(each.error for each in steps)
+
     def has_tried(self, attempt: Attempt) -> bool:
         return spot_of(attempt) in self.tried
 

@@ -77,6 +77,8 @@ class Repairs:
             for self._container in range(MAX_CONTAINERS):
                 shell.user_ns.clear()
                 shell.user_ns.update(clean)
+                if pyplot := sys.modules.get("matplotlib.pyplot"):
+                    pyplot.close("all")
                 self._patches, self._choices = list(trial), 1
                 self._turns.clear()
                 self.probe.begin_trial(number, self._container)
