@@ -68,7 +68,7 @@ class Repairs:
         self._compiled: dict[int, list[tuple[CodeType, set[str]]]] = {}
         self._patches: list[Patch] = []
         self._turns: Counter[tuple[str, str]] = Counter()
-        self._failed = False
+        self._failed = self._timed_out = False
         self._container = self._choices = 0
 
     def run(self, shell: Any) -> None:
@@ -81,10 +81,13 @@ class Repairs:
                     pyplot.close("all")
                 self._patches, self._choices = list(trial), 1
                 self._turns.clear()
+                self._timed_out = False
                 self.probe.begin_trial(number, self._container)
                 with suppress(Unsuitable):
                     self._run_cells(shell)
                     self.probe.end_trial()
+                    if self._timed_out:  # this container suits, and the others would be as slow
+                        break
                 if self._container + 1 >= self._choices:
                     break
 
@@ -100,6 +103,7 @@ class Repairs:
                     raise
                 except BaseException as error:
                     self._report(error)
+                    self._timed_out |= isinstance(error, KeyboardInterrupt)
                     # Of several containers, this one is not what the code was written for.
                     misfit = isinstance(error, TypeError | AttributeError | LookupError)
                     if misfit and self._choices > 1 and names & patched:
