@@ -97,8 +97,8 @@ def _with_values(state: Explanation) -> Iterator[Attempt]:
     right_numbers = []
     for places in state.search.main.by_identity.values():
         places = _results(places)
-        if places and _is_read_off(places[0], state):
-            places = [each for each in places if _is_given_to_a_failure(each, state.lineage)]
+        if places and _is_an_entry(places[0], state):
+            places = [each for each in places if _is_more_than_read_off(each, state)]
         if not places or _is_character(places[0]):
             continue
         if not isinstance(value := places[0].value, float):
@@ -202,10 +202,18 @@ def _originals(places: list[Observation], lineage: Lineage) -> list[Observation]
         )
         # So is one that comes out as blank as the table that it was counted into.
         is_blank = isinstance(each.value, Grid) and not each.value.values.any() and not each.shown
-        is_own = is_blank or (was_filled and not isinstance(each.value, float))
+        is_own = is_blank or was_filled
+        if isinstance(each.value, float):
+            is_own = each.value.is_integer() and _is_worked_out(each, originals, lineage)
         if not originals or is_own or not lineage.derives(each, *originals):
             originals.append(each)
     return originals
+
+
+def _is_worked_out(seen: Observation, earlier: list[Observation], lineage: Lineage) -> bool:
+    """A whole number may be equal to one that went into it by chance."""
+    since = lineage.behind(seen).difference(*map(lineage.behind, earlier))
+    return any(isinstance(node.tree, ast.Compare | ast.Subscript) for node in since)
 
 
 def _attempt(seen: Observation, copies: list[Observation], lineage: Lineage) -> Attempt:
@@ -220,34 +228,38 @@ def _attempt(seen: Observation, copies: list[Observation], lineage: Lineage) -> 
     return Attempt(seen.step, lineage.nodes_of(seen), seen, statement, name, is_shown)
 
 
-def _is_given_to_a_failure(seen: Observation, lineage: Lineage) -> bool:
-    is_variable = seen.site.role == "bound" and not (seen.site.in_function or seen.site.in_loop)
-    return is_variable and any(node.step.error for node in lineage.uses(lineage.nodes_of(seen)))
-
-
-def _is_read_off(seen: Observation, state: Explanation) -> bool:
-    """Whether this is only an entry, a total or a size of something that is right."""
+def _is_an_entry(seen: Observation, state: Explanation) -> bool:
+    """Whether this equals an entry, a total or a size of something that is right."""
     if isinstance(value := seen.value, Grid) and len(value.shape) == 1:
         numbers = value.values
     elif isinstance(value, float) and value and np.isfinite(value):
         numbers = np.array([value])
     else:
         return False
-    sizes, entries = state.search.main.keep((_plain_numbers, state), lambda: _plain_numbers(state))
+    entries = _plain_numbers(state)[1]
     at = np.searchsorted(entries, numbers - 1e-6 * abs(numbers)).clip(max=len(entries) - 1)
-    if not (abs(entries[at] - numbers) <= 2e-6 * abs(numbers)).all():
+    return bool((abs(entries[at] - numbers) <= 2e-6 * abs(numbers)).all())
+
+
+def _is_more_than_read_off(seen: Observation, state: Explanation) -> bool:
+    """Most small whole numbers are some entry of a table, so that alone says little."""
+    site, nodes = seen.site, state.lineage.nodes_of(seen)
+    if not (isinstance(seen.value, float) and seen.value.is_integer()) or site.in_loop:
         return False
-    if not isinstance(value, float) or not value.is_integer():
+    is_variable = site.role == "bound" and not site.in_function
+    if is_variable and any(node.step.error for node in state.lineage.uses(nodes)):
         return True
-    # Most small whole numbers are some entry of a table, so these must have been looked up.
-    own = state.own(state.lineage.nodes_of(seen))
-    work = ast.Compare if value in sizes else ast.Compare | ast.BinOp
-    return not any(
-        isinstance(node.tree, work) or "count_nonzero" in node.operations for node in own
-    )
+    work = ast.Compare if seen.value in _plain_numbers(state)[0] else ast.Compare | ast.BinOp
+    own = state.own(nodes)
+    return any(isinstance(node.tree, work) or "count_nonzero" in node.operations for node in own)
 
 
 def _plain_numbers(state: Explanation) -> tuple[set[float], NDArray[np.float64]]:
+    """The sizes; and those with all entries and totals, in order."""
+    return state.search.main.keep((_plain_numbers, state), lambda: _list_numbers(state))
+
+
+def _list_numbers(state: Explanation) -> tuple[set[float], NDArray[np.float64]]:
     view, assignment = state.search.main, state.search.assignment
     sizes = np.add.outer([*assignment.sizes(view.work), view.work.alphabet_size], range(-2, 3))
     parts = [sizes]

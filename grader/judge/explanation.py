@@ -130,9 +130,12 @@ class Explanation:
         return (ancestors(carried, faulty) - ancestors(faulty) | ancestors(right, faulty)) - faulty
 
     def _makings(self, check: Check) -> set[Node]:
-        """Not its copies, which may come out of a collection of right and wrong ones."""
+        """Not its copies or a column of it, which may come out of something that is partly wrong."""
         nodes = {node for node, checks in self.landmarks.items() if check in checks}
-        return nodes if check.sort == "table" else nodes - self.lineage.after(nodes) or nodes
+        if check.sort == "table":
+            return nodes
+        first = nodes - self.lineage.after(nodes) or nodes
+        return {node for node in first if node.name or check.sort == "number"}
 
     def own(self, nodes: Iterable[Node]) -> set[Node]:
         """The work that went into these nodes and into nothing that is right."""

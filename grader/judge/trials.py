@@ -74,7 +74,7 @@ def plan(walked: Walked, lost: set[Check], done: Trial, tried: set[Hashable]) ->
     mended = {(each.spot, each.attempt.name) for each in done if not _is_in_helper(each)}
     patches = [
         each
-        for each in _Planner(walked, lost).patches()
+        for each in _Planner(walked, lost, done).patches()
         if (each.spot, each.attempt.name) not in mended
     ]
     pairs = [each for each in permutations(patches[:40], 2) if _are_made_together(*each)]
@@ -87,6 +87,7 @@ def plan(walked: Walked, lost: set[Check], done: Trial, tried: set[Hashable]) ->
 class _Planner:
     walked: Walked
     lost: set[Check]
+    done: Trial
 
     @property
     def state(self) -> Explanation:
@@ -205,14 +206,14 @@ class _Planner:
     @cached_property
     def _wanted(self) -> list[Check]:
         """The values whose repair could restore some check, besides the one that pays."""
+        amiss = {
+            each.charged_to or each.id for each in (*self.lost, *(one.check for one in self.done))
+        }
         return [
             check
             for check in self.state.search.everything
             if check.supply_count
-            and (
-                not isinstance(check, Part)
-                or any(each.id == check.charged_to for each in self.lost)
-            )
+            and (not isinstance(check, Part) or check.charged_to in amiss)
             and any(
                 each in self.lost and each.id != (check.charged_to or check.id)
                 for each in restorable(self.state, check)

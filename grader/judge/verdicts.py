@@ -125,8 +125,11 @@ class _Bench:
             for later in filter(real.earns, state.followers(wrong))
             for each in state.seen(later)
         )
-        # A notebook may hold a second table for one result, but has one text and one alphabet.
-        if wrong.sort in ("text", "tokens"):
+        # Whether it was meant as the check's own value, although the right one was seen too.
+        if wrong.sort == "text":
+            names = {each.name for each in state.seen(wrong)}
+            is_the_one = patch.attempt.is_none or patch.attempt.name in names
+        elif wrong.sort == "tokens":
             is_the_one = wrong.supplies(state.search.main.work)[patch.supply]["kind"] != "number"
         else:
             is_the_one = len({each.id for each in spoilt}) > 1 and not is_right_one_used

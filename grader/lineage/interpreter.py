@@ -39,6 +39,7 @@ class _Frame:
     in_loop: bool = False
     outer_names: set[str] = field(default_factory=set)
     returned: list[Flow] = field(default_factory=list)
+    breaks: set[Node] = field(default_factory=set)  # what decides when its loop is left
 
 
 class Interpreter:
@@ -143,13 +144,22 @@ class Interpreter:
                 flow = self._value(value, frame)
                 for target in targets:
                     self._bind(target, flow, frame)
+                if len(targets) > 1 and not isinstance(value, ast.Constant):  # one object
+                    names = [self._find(ast.unparse(each), frame) or Flow() for each in targets]
+                    for one, other in zip(names, [*names[1:], names[0]], strict=True):
+                        one.owner = other
             case ast.AnnAssign(target=target, value=ast.expr() as value):
                 self._bind(target, self._value(value, frame), frame)
             case ast.AugAssign(target, _, value):
                 old, step = self._value(target, frame), self._value(value, frame)
                 self._change(old, self._node(tree, frame, old.nodes | step.nodes))
             case ast.Return(ast.expr() as value) | ast.Expr(ast.Yield(ast.expr() as value)):
-                frame.returned.append(self._value(value, frame))
+                flow = self._value(value, frame)
+                frame.returned.append(
+                    replace(flow, nodes=flow.nodes | frame.conditions) if frame.may_skip else flow
+                )
+            case ast.Break():
+                frame.breaks.update(frame.conditions)
             case ast.Expr(value):
                 self._value(value, frame, for_effect=True)
             case ast.FunctionDef() | ast.ClassDef():
@@ -198,10 +208,14 @@ class Interpreter:
     def _loop(self, tree: ast.For | ast.While, frame: _Frame) -> None:
         for _ in range(1 if frame.in_loop else 2):  # a second turn sees what the first one wrote
             flow = self._value(tree.iter if isinstance(tree, ast.For) else tree.test, frame)
-            inner = replace(frame, conditions=frame.conditions | flow.nodes, in_loop=True)
+            inner = replace(
+                frame, conditions=frame.conditions | flow.nodes, in_loop=True, breaks=set()
+            )
             if isinstance(tree, ast.For):
                 self._bind(tree.target, Flow(flow.nodes, owner=flow), inner)
             self._block([*tree.body, *tree.orelse], inner)
+        if inner.breaks and isinstance(tree, ast.For):
+            self._bind(tree.target, Flow(frozenset(inner.breaks)), inner)
 
     def _note_state(self, flow: Flow, name: str, tree: ast.AST, frame: _Frame) -> None:
         """The probe looked at this name here, so what comes later derives from what it saw."""
