@@ -247,7 +247,8 @@ def _is_more_than_read_off(seen: Observation, state: Explanation) -> bool:
     if not (isinstance(seen.value, float) and seen.value.is_integer()) or site.in_loop:
         return False
     is_variable = site.role == "bound" and not site.in_function
-    if is_variable and any(node.step.error for node in state.lineage.uses(nodes)):
+    uses = state.lineage.uses(state.lineage.in_step(seen.step)) if is_variable else ()
+    if any(node.step.error for node in uses):
         return True
     work = ast.Compare if seen.value in _plain_numbers(state)[0] else ast.Compare | ast.BinOp
     own = state.own(nodes)

@@ -66,45 +66,46 @@ class Blame:
         """How this repeats the earlier mistake: by "shared" code, one "error", or "written" out."""
         if self.lacks_return and _same(self.lacks_return, earlier.lacks_return):
             return "shared"
-        error, other = (each.failure and each.failure.error for each in (self, earlier))
-        if self.failure and error:
-            is_same_place = earlier.failure and earlier.failure.place == self.failure.place
-            if is_same_place and self.failure.place != (self.failure.cell, self.failure.line):
-                return "shared"
-            if self._calls_what_does_not_exist():
-                return None
-            if is_same_place:
-                return "shared"
-            return (
-                "error"
-                if other and (other.type, other.message) == (error.type, error.message)
-                else None
-            )
-        if other:
+        if self.failure and earlier.failure:
+            return self._fails_like(self.failure, earlier.failure)
+        # A wrong value can make later code raise, but not for want of a name.
+        if earlier.failure or any(node.unbound for node in self.nodes):
             return None
-        statement = self.attempt.statement
-        is_helper = statement and (
-            statement.function or isinstance(statement.tree, ast.FunctionDef)
-        )
-        if statement and is_helper and _same(statement, earlier.attempt.statement):
+        if self._shares_code_with(earlier):
             return "shared"
+        return "written" if not self.failure and self._is_written_like(earlier, alike) else None
+
+    def _fails_like(self, failure: Step, earlier: Step) -> str | None:
+        assert failure.error and earlier.error
+        is_in_helper = failure.place != (failure.cell, failure.line)
+        if failure.place == earlier.place and is_in_helper:
+            return "shared"
+        if self._calls_what_does_not_exist():
+            return None
+        if failure.place == earlier.place:
+            return "shared"
+        errors = {(each.type, each.message) for each in (failure.error, earlier.error)}
+        return "error" if len(errors) == 1 else None
+
+    def _shares_code_with(self, earlier: "Blame") -> bool:
+        own = self.attempt.statement
+        is_helper = own and (own.function or isinstance(own.tree, ast.FunctionDef))
+        if own and is_helper and _same(own, earlier.attempt.statement):
+            return True
         mine = {(each.unit, each.number) for each in self.suspects if _computes(each, self.nodes)}
-        if any((each.unit, each.number) in mine for each in earlier.suspects):
-            return "shared"
+        return any((each.unit, each.number) in mine for each in earlier.suspects)
+
+    def _is_written_like(self, earlier: "Blame", alike: bool) -> bool:
         if self._helpers & earlier._helpers and not (self.does_work or earlier.does_work):
-            return "written"  # all their work is one helper's, which is right only for some inputs
-        values = [
-            each.attempt.observation and each.attempt.observation.identity
-            for each in (self, earlier)
-        ]
+            return True  # all their work is one helper's, which is right only for some inputs
+        seen = [each.attempt.observation for each in (self, earlier)]
+        are_nan = all(each and each.identity == "nan" for each in seen)
         is_sound = {earlier.operations, self.operations} & self._right_operations
-        if not alike or (is_sound and values != ["nan", "nan"]):
-            return None
+        if not alike or (is_sound and not are_nan):
+            return False
         common, both = earlier.operations & self.operations, earlier.operations | self.operations
-        is_like = len(common) > 1 and (
-            common == earlier.operations or len(common) >= 0.6 * len(both)
-        )
-        return "written" if is_like or (self.shapes & earlier.shapes) else None
+        is_like = common == earlier.operations or len(common) >= 0.6 * len(both)
+        return (len(common) > 1 and is_like) or bool(self.shapes & earlier.shapes)
 
     @cached_property
     def does_work(self) -> bool:

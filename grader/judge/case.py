@@ -3,6 +3,7 @@
 import random
 from collections.abc import Generator, Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from grader.checks import Assignment, Check, View, Work
@@ -82,33 +83,30 @@ class Case:
         return replace(search, twins=(*search.twins, twin), other=search.other or twin)
 
     def _repair(self, real: Walked, checks: list[Check]) -> Generator[Request, Trace, Repaired]:
-        repaired, tried, work = Repaired(real, real), set[Hashable](), None
-        retries = 1
+        repaired, tried, may_retry = Repaired(real, real), set[Hashable](), True
         for _ in range(MAX_REPAIR_ROUNDS if self.assignment.twin else 0):
-            lost, done = {each for each in checks if not repaired.earns(each)}, repaired.patches
-            if not (trials := plan(repaired.latest, lost & self._required(), done, tried)):
+            lost, before = {each for each in checks if not repaired.earns(each)}, repaired
+            if not (trials := plan(before.latest, lost & self._required(), before.patches, tried)):
                 break
             tried.update(map(key, trials))
-            work = work or Work(self._repair_text())
             # The likeliest usually leave nothing to mend, and the unlikely ones are the slow ones.
-            likeliest = trials[:LIKELIEST] if len(trials) > 2 * LIKELIEST else trials
-            views = yield from self._try(likeliest, work, real)
-            mended = repaired.after(views, lost, checks)
-            if (others := trials[len(likeliest) :]) and not mended.settles(lost & self._required()):
-                views += yield from self._try(others, work, real)
-                mended = repaired.after(views, lost, checks)
-            repaired = mended
-            # Go on without a success only where an early value is known to be wrong.
-            if repaired.patches is done and not (
-                retries and any(each.sort != "number" for each in lost if each.sort)
-            ):
-                break
-            retries -= repaired.patches is done
+            first = LIKELIEST if len(trials) > 2 * LIKELIEST else len(trials)
+            ran = yield from self._try(trials[:first], real)
+            repaired = before.after(ran, lost, checks)
+            if trials[first:] and not repaired.settles(lost & self._required()):
+                ran += yield from self._try(trials[first:], real)
+                repaired = before.after(ran, lost, checks)
+            if repaired.patches is before.patches:
+                # Look further only if an early value is known to be wrong.
+                if not (may_retry and any(each.sort not in (None, "number") for each in lost)):
+                    break
+                may_retry = False
         return repaired
 
     def _try(
-        self, trials: list[Trial], work: Work, real: Walked
+        self, trials: list[Trial], real: Walked
     ) -> Generator[Request, Trace, list[tuple[Trial, View]]]:
+        work = self._repair_work
         probe = {**self._sizes(work), "repairs": as_json(trials, work, self.cells)}
         runs = read_trials((yield Request("repair", work.text, probe)), work.text)
         ran = [
@@ -127,10 +125,11 @@ class Case:
             if each.id in listed and not listed[each.id].extra_credit
         }
 
-    def _repair_text(self) -> str:
+    @cached_property
+    def _repair_work(self) -> Work:
         assert self.assignment.twin
         rng, make = random.Random(self.seed), self.assignment.repair_text
-        return make(self.work, rng) if make else self.assignment.twin(self.work, rng, False)
+        return Work(make(self.work, rng) if make else self.assignment.twin(self.work, rng, False))
 
     def _sizes(self, twin: Work) -> dict[str, Any]:
         pairs = zip(self.assignment.sizes(self.work), self.assignment.sizes(twin), strict=True)

@@ -19,7 +19,6 @@ from grader.lineage.nodes import Node, ancestors
 from grader.records.evidence import Observation, Sequence
 
 MAX_TRIALS, MAX_PAIRS = 8, 2  # in a round
-BYSTANDER = 0.25
 
 
 class Spot(NamedTuple):
@@ -98,11 +97,10 @@ class _Planner:
         by_check: dict[Check, list[_Offer]] = defaultdict(list)
         for cost, patch in self._offers():
             by_check[patch.check].append((cost, patch))
-        ranked = []
+        ranked, order = [], [each.id for each in self.state.search.everything]
         for check, offers in by_check.items():
-            used = self.state.inputs(check) - {check.key}
-            depth: float = sum(each.key in used for each in by_check if each in self.lost)
-            depth += BYSTANDER * bool(check.charged_to)
+            payer = order.index(check.charged_to or check.id)
+            depth = sum(order.index(each.id) < payer for each in by_check if each in self.lost)
             attempts = {patch.attempt for _, patch in offers}
             costs = [(cost + self._depth(patch.attempt, attempts), patch) for cost, patch in offers]
             costs.sort(key=lambda each: (each[0], each[1].attempt.order))
@@ -142,9 +140,11 @@ class _Planner:
     ) -> Iterator[_Offer]:
         spot, state = spot_of(attempt), self.state
         if spot and has_symptoms(attempt, state, self._misread):
-            # A text's other shapes are for a second copy of it, which should have been shifted.
-            supplies = 1 if check.sort == "text" and not attempt.is_repeat else check.supply_count
-            for supply in range(supplies):
+            supplies = range(check.supply_count)
+            if isinstance(check, Part):  # a second copy of itself should have been shifted
+                is_copy = attempt.observation and check in state.claimants(attempt.observation)
+                supplies = supplies[:0:-1] if is_copy else supplies[:1]
+            for supply in supplies:
                 yield cost, Patch(check, supply, attempt, spot, state, before)
 
     def _cost(self, check: Check, attempt: Attempt) -> float | None:
@@ -154,7 +154,7 @@ class _Planner:
             return fit.distance + fit.gap / 2
         # The right value was seen, so this can only be a spoilt copy of it.
         if (check.sort != "number" or attempt.step.error) and not fit.distance and fit.gap < 1:
-            return fit.gap / 2 + (not attempt.is_none)
+            return fit.gap / 2 + (not attempt.is_none) / 2
         return None
 
     def _long_shot(self, check: Check, attempt: Attempt) -> float | None:
@@ -297,4 +297,4 @@ def as_json(trials: list[Trial], work: Work, cells: tuple[str, ...]) -> dict[str
         return {**place, "before": patch.before, "supply": name, "container": patch.container}
 
     listed = [[*map(describe, trial)] for trial in trials]
-    return {"cells": cells, "supplies": supplies, "trials": listed, "needless": []}
+    return {"cells": cells, "supplies": supplies, "trials": listed}

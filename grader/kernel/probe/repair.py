@@ -63,12 +63,11 @@ class Unsuitable(BaseException):
 class Repairs:
     def __init__(self, probe: "Probe", plan: dict[str, Any]) -> None:
         self.probe, self.cells, self.supplies = probe, plan["cells"], plan["supplies"]
-        self.needless = set(plan["needless"])
         self.trials = [[Patch(**patch) for patch in trial] for trial in plan["trials"]]
         self._compiled: dict[int, list[tuple[CodeType, set[str]]]] = {}
         self._patches: list[Patch] = []
         self._turns: Counter[tuple[str, str]] = Counter()
-        self._failed = self._timed_out = False
+        self._failed = self._timed_out = self._raised = self._is_keyed = False
         self._container = self._choices = 0
 
     def run(self, shell: Any) -> None:
@@ -81,12 +80,13 @@ class Repairs:
                     pyplot.close("all")
                 self._patches, self._choices = list(trial), 1
                 self._turns.clear()
-                self._timed_out = False
+                self._timed_out = self._raised = self._is_keyed = False
                 self.probe.begin_trial(number, self._container)
                 with suppress(Unsuitable):
                     self._run_cells(shell)
                     self.probe.end_trial()
-                    if self._timed_out:  # this container suits, and the others would be as slow
+                    # This container suits. A dict may seem to, as it answers any key with zero.
+                    if self._timed_out or not (self._raised or self._is_keyed):
                         break
                 if self._container + 1 >= self._choices:
                     break
@@ -103,6 +103,7 @@ class Repairs:
                     raise
                 except BaseException as error:
                     self._report(error)
+                    self._raised = True
                     self._timed_out |= isinstance(error, KeyboardInterrupt)
                     # Of several containers, this one is not what the code was written for.
                     misfit = isinstance(error, TypeError | AttributeError | LookupError)
@@ -127,11 +128,10 @@ class Repairs:
             with suppress(SyntaxError, ValueError, RecursionError):
                 tree = ast.parse(shell.transform_cell(self.cells[cell - 1]))
                 for statement, watched in self.probe.watch(tree):
-                    if f"{cell}:{getattr(statement, 'number', -1)}" not in self.needless:
-                        names = {getattr(each, "id", "") for each in walk(statement)}
-                        with suppress(SyntaxError):  # such as a stray `return`
-                            code = self.probe.compiled(ast.Module(watched, []), compiler)
-                            self._compiled[cell].append((code, names))
+                    names = {getattr(each, "id", "") for each in walk(statement)}
+                    with suppress(SyntaxError):  # such as a stray `return`
+                        code = self.probe.compiled(ast.Module(watched, []), compiler)
+                        self._compiled[cell].append((code, names))
         return self._compiled[cell]
 
     # Rewriting
@@ -207,6 +207,7 @@ class Repairs:
             value = makers[min(choice, len(makers) - 1)]()
         except Exception:
             raise Unsuitable from None
+        self._is_keyed |= patch.container is None and isinstance(value, dict)
         role: Role = "supplied" if patch.before else "mended"
         return self.probe.see_patch(patch.unit, Place(patch.node, 0, role, patch.name), value)
 
