@@ -128,4 +128,4 @@ def _remembered_overrides(store: Store) -> tuple[Copy, ...]:
             f"The last run used the overrides in {store.out / name}, which is gone. Put the file "
             f"back, or delete {pointer} to go without."
         )
-    return (store.keep((store.out / name).read_bytes(), name),)
+    return (store.keep((store.out / name).read_bytes(), store.out / name),)

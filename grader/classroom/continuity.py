@@ -5,6 +5,7 @@ from pathlib import Path
 from grader.cache import digest
 from grader.classroom.adoption import points_of
 from grader.classroom.options import Options
+from grader.classroom.other_work import OR
 from grader.classroom.record import ClassRecord, Graded, Store
 from grader.corpus import Corpus
 from grader.errors import UsageError
@@ -12,10 +13,6 @@ from grader.intake.entries import PRINTOUTS
 from grader.intake.store import Kept
 from grader.records.result import Result
 from grader.rubric.schema import Rubric
-
-MUCH_WORSE = 0.75  # of the earlier score
-FEWEST_WORSE = 3
-OR = "Give another assignment its own folder, with --out. If it is the same one, add --regrade."
 
 
 def refuse_to_mix(record: ClassRecord, rubric: Rubric, options: Options, store: Store) -> None:
@@ -37,27 +34,6 @@ def refuse_to_mix(record: ClassRecord, rubric: Rubric, options: Options, store: 
     if old.title != rubric.title and old.path != rubric.path and not options.regrade:
         raise UsageError(
             f"{store.out} is the record of '{old.title}', not of '{rubric.title}'. {OR}"
-        )
-
-
-def refuse_other_work(
-    replaced: list[str], earlier: dict[str, Graded], record: ClassRecord, store: Store
-) -> None:
-    """Next week's download looks like new attempts, but by last week's rubric they all do worse."""
-
-    def score(graded: Graded) -> float:
-        return store.result(graded).score or 0
-
-    worse = [
-        id_
-        for id_ in replaced
-        if earlier[id_].basis in ("", record.graded[id_].basis)
-        and score(record.graded[id_]) < MUCH_WORSE * score(earlier[id_])
-    ]
-    if len(worse) >= FEWEST_WORSE and 2 * len(worse) > len(replaced):
-        raise UsageError(
-            f"{len(worse)} of {len(replaced)} new attempts score far below those that they would "
-            f"replace in {store.out}, so nothing was changed. {OR}"
         )
 
 

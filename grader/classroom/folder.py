@@ -142,7 +142,7 @@ class ClassFolder:
         else:
             raise UsageError(f"{store.file} is gone.")
         self._marks = {}
-        named = [self.out / name for name in overrides_files(store, roll.record.settings)]
+        named = overrides_files(store, roll.record.settings).values()
         marks |= {path: _mark(path) for path in (self.out / OVERRIDES, *named)}
         self._ledger, self._reports = Ledger(store, roll), Reports(store)
         self._ledger.save()

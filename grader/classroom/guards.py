@@ -1,5 +1,6 @@
 """Refuses, before anything is graded, whatever would overwrite a file of the user's."""
 
+import os
 import re
 from collections.abc import Iterator, Set
 from pathlib import Path
@@ -13,7 +14,8 @@ from grader.errors import UsageError
 from grader.intake.entries import OUTPUT
 
 JUNIT = re.compile(rb"\W*(\?xml[^>]*>\s*<)?testsuites?\b")
-MARKDOWN = ("", ".md", ".markdown", ".txt", ".log")
+ANY_TEXT = (".md", ".markdown", ".log")
+ONLY_OURS = ("", ".txt")  # as a roster or the course text may be called
 NEVER_A_REPORT = (".ipynb", ".py", ".zip")
 
 
@@ -43,10 +45,12 @@ def refuse_as_junit(path: Path, options: Options) -> None:
 
 
 def refuse_as_summary(path: Path, options: Options, junit: Path | None) -> None:
-    """It is added to. GitHub's own has no suffix."""
+    """It is added to. GitHub's own has no suffix, and /dev/stdout may be a file."""
     start, suffix = _start(path), path.suffix.lower()
-    is_data = start.lstrip().startswith(b"{") or b"\0" in start
-    is_other = is_data or suffix not in MARKDOWN if start else suffix in NEVER_A_REPORT
+    is_for_it = str(path) in (os.environ.get("GITHUB_STEP_SUMMARY"), "/dev/stdout", "/dev/stderr")
+    is_ours = suffix in ONLY_OURS and start.startswith(b"### ")
+    is_markdown = is_for_it or is_ours or suffix in ANY_TEXT
+    is_other = not is_markdown if start else suffix in NEVER_A_REPORT
     if is_other or _is_taken(path, options) or (junit and junit.resolve() == path.resolve()):
         raise UsageError(
             f"--summary would add to {path}, which is not for Markdown. Name another file, as in "

@@ -19,8 +19,7 @@ OVERRIDES = "overrides.csv"
 def overrides_files(store: Store, settings: Settings) -> dict[str, Path]:
     """By the name that is remembered. Our copy stands in for a file that is gone."""
     files = {
-        each.source: path if (path := store.out / each.source).is_file() else store.path(each)
-        for each in settings.overrides
+        each.source: [*store.originals(each), store.path(each)][0] for each in settings.overrides
     }
     own = store.out / OVERRIDES
     return files | ({OVERRIDES: own} if own.is_file() else {})
@@ -52,7 +51,8 @@ class Ledger:
             set_aside(path, self._store.out, copy=True)  # it may have columns that we drop
             text = HEADER + as_rows(own)
         text += "" if text.endswith("\n") else "\r\n"
-        write_atomically(path, text + as_rows(decisions), durable=True)
+        # It may be a link to a file that the staff share.
+        write_atomically(path.resolve(), text + as_rows(decisions), durable=True)
         self._files[OVERRIDES] = [*own, *decisions]
         self.history = self._in_order()
         self.save()

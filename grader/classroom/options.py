@@ -1,6 +1,6 @@
 """What a command asks for, and the settings that follow from it and from what is remembered."""
 
-import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,16 +44,19 @@ def limits_for(options: Options, old: Settings | None) -> dict[str, str]:
 
 def rubric_for(options: Options, old: Settings | None, store: Store) -> Rubric:
     """The remembered file is read again, so that an edit of it counts."""
-    name = options.rubric or (old and old.rubric.source) or None
-    if old and not options.rubric and _is_gone(old.rubric):
-        if store.rubric(old).reference_file:
-            raise UsageError(
-                f"{store.out} was graded by {name}, which is gone. Name it with --rubric."
-            )
-        rubric = store.rubric(old)
-        rubric = rubric.model_copy(update={"messages": built_in_messages() | rubric.messages})
+    if options.rubric or not old:
+        rubric = load_rubric(options.rubric)
+    elif not old.rubric.from_out:
+        rubric = load_rubric(old.rubric.source)
+    elif originals := store.originals(old.rubric):
+        rubric = load_rubric(originals[0])
     else:
-        rubric = load_rubric(name)
+        rubric = store.rubric(old)
+        if rubric.reference_file:
+            raise UsageError(
+                f"{store.out} was graded by {rubric.path}, which is gone. Name it with --rubric."
+            )
+        rubric = rubric.model_copy(update={"messages": built_in_messages() | rubric.messages})
     return rubric.with_limits(**limits_for(options, old))
 
 
@@ -65,10 +68,9 @@ def text_for(options: Options, old: Settings | None, rubric: Rubric, store: Stor
 
 def settings_for(options: Options, old: Settings | None, rubric: Rubric, store: Store) -> Settings:
     """All but the text. Each file is read where the user has it, so that an error names that."""
-    source = rubric.path.stem if rubric.path.parent == BUILT_IN else str(rubric.path)
     templates = sorted(rubric.path.parent.glob("templates/*"))
     changes = {
-        "rubric": store.keep_rubric(rubric, source),
+        "rubric": _rubric_copy(options, old, rubric, store),
         "look": digest([(each.name, file_state(str(each))) for each in templates]),
         "limits": limits_for(options, old),
         "cap": options.cap,
@@ -77,52 +79,58 @@ def settings_for(options: Options, old: Settings | None, rubric: Rubric, store: 
     }
     if options.roster:
         read_people(options.roster)
-        changes["roster"] = _copy(options.roster, store)
+        changes["roster"] = store.keep(read_file(options.roster), options.roster)
     path = options.gradebook or (old and old.gradebook and store.path(old.gradebook))
     if path and (options.gradebook or options.column):
         header = [name.strip() for name in read_people(path)[0].header]
         remembered = old.column if old and old.column in header else None
         gradebook = read_gradebook(path, options.column or remembered, rubric)
         changes["column"] = header[gradebook.column]
-        changes["gradebook"] = options.gradebook and _copy(options.gradebook, store)
+        changes["gradebook"] = options.gradebook and store.keep(read_file(path), path)
     given = {name: value for name, value in changes.items() if value is not None}
     return Settings.model_validate(dict(old or {}) | given)
 
 
-def on_remembered_files(settings: Settings, store: Store) -> list[str]:
-    notes = []
-    if _is_gone(settings.rubric):
-        notes.append(f"{settings.rubric.source} is gone, so the folder's copy of it was used.")
-    for each in settings.overrides:
-        if not (path := store.out / each.source).is_file():
-            notes.append(f"{path} is gone, so the folder's copy of it was used.")
-    for option, copy in (("--roster", settings.roster), ("--gradebook", settings.gradebook)):
-        if (
-            copy
-            and copy.source
-            and file_state(str(store.out / copy.source)) not in ("", copy.sha256)
-        ):
-            notes.append(
-                f"{store.out / copy.source} has changed. Name it with {option} to use it as it "
-                "is now."
-            )
-    return notes
-
-
-def _is_gone(rubric: Copy) -> bool:
-    return os.path.isabs(rubric.source) and not os.path.isfile(rubric.source)
+def _rubric_copy(options: Options, old: Settings | None, rubric: Rubric, store: Store) -> Copy:
+    content = rubric.model_dump_json().encode()
+    if rubric.path.parent == BUILT_IN:
+        return store.keep(content).model_copy(update={"source": rubric.path.stem})
+    if old and not options.rubric:
+        return _renewed(old.rubric, content, store)
+    return store.keep(content, rubric.path)
 
 
 def _overrides(options: Options, old: Settings | None, store: Store) -> tuple[Copy, ...]:
-    copies = {each.source: each for each in (old.overrides if old else ())}
-    remembered = [path for name in copies if (path := store.out / name).is_file()]
-    fresh = [_copy(path, store) for path in (*remembered, *options.overrides)]
-    copies |= {each.source: each for each in fresh if each.source != OVERRIDES}
-    return tuple(copies.values())
+    """One that is named again keeps its turn. One in a copied course replaces its original."""
+    named = {path.resolve(): path for path in options.overrides}
+    removed = {Path(name).resolve() for name in options.remove}
+    copies = []
+    for each in old.overrides if old else ():
+        there = store.originals(each)
+        if removed.intersection(store.places(each)) or named.keys() & there[1:]:
+            continue
+        if there:
+            each = _renewed(each, read_file(named.pop(there[0], there[0])), store)
+        copies.append(each)
+    named.pop((store.out / OVERRIDES).resolve(), None)  # which is always read
+    return (*copies, *(store.keep(read_file(path), path) for path in named.values()))
 
 
-def _copy(path: Path, store: Store) -> Copy:
-    """One that lies in the folder is remembered from there, so that the folder can be moved."""
-    whole, out = path.resolve(), store.out.resolve()
-    source = whole.relative_to(out) if whole.is_relative_to(out) else whole
-    return store.keep(read_file(path), str(source))
+def _renewed(copy: Copy, content: bytes, store: Store) -> Copy:
+    return copy.model_copy(update={"sha256": store.keep(content).sha256})
+
+
+def on_remembered_files(settings: Settings, store: Store) -> Iterator[str]:
+    followed = [("--overrides", each) for each in settings.overrides]
+    followed += [("--rubric", settings.rubric)] if settings.rubric.from_out else []
+    for option, copy in followed:
+        match store.originals(copy):
+            case []:
+                way_out = " To do without it, name it with --remove." * (option == "--overrides")
+                yield f"{store.out / copy.source} is gone, so the folder's copy was used.{way_out}"
+            case [first, second]:
+                yield f"{first} was used. If you mean {second}, name it with {option}."
+    for option, kept in (("--roster", settings.roster), ("--gradebook", settings.gradebook)):
+        for path in store.originals(kept)[-1:] if kept else ():
+            if kept and file_state(str(path)) != kept.sha256:
+                yield f"{path} has changed. Name it with {option} to use it as it is now."

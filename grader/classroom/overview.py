@@ -1,7 +1,7 @@
 """The class at a glance: what to look at, what to reteach and whom to help."""
 
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -10,7 +10,7 @@ from grader.classroom.roster import Person
 from grader.classroom.rows import ATTENTION, Row, heading
 from grader.classroom.spreadsheet import fold
 from grader.files import one_line
-from grader.intake.hand_ins import HandIn
+from grader.intake.hand_in import SAME_NAME, HandIn
 from grader.records.result import Student
 from grader.rubric.schema import Rubric
 
@@ -79,7 +79,11 @@ def survey(
     absent = dict.fromkeys(person.student for person in people if person not in roster)
     scores = [row.score for row in rows if row.score is not None]
     flagged = _grouped(rows, lambda row: row.open_flags)
-    doubts = {hand_in.id: hand_in.doubts for hand_in in hand_ins}
+    keys = Counter(hand_in.key for hand_in in hand_ins)
+    doubts = {
+        each.id: [doubt for doubt in each.doubts if doubt != SAME_NAME or keys[each.key] > 1]
+        for each in hand_ins
+    }
     lost = [(sum([loss.points for loss in row.losses]), row) for row in rows if row.losses]
     return Overview(
         title=rubric.title,

@@ -70,6 +70,14 @@ def set_strays_aside(out: Path, ids: Set[str]) -> list[str]:
     return [f"Not in this class, so moved to {out / EARLIER}: {names}"] if strays else []
 
 
+def remove_report(folder: Path) -> None:
+    if our_result(folder):
+        for name in REPORTS:
+            (folder / name).unlink(missing_ok=True)
+        with suppress(OSError):  # somebody has put more in it
+            folder.rmdir()
+
+
 def our_result(folder: Path) -> Result | None:
     """The result in a student's folder, if it is one that `grade` wrote there."""
     with suppress(OSError, ValueError):

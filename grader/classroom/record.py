@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError
 
 from grader.errors import UsageError
 from grader.files import write_atomically
+from grader.intake.places import Place
 from grader.intake.store import Kept
 from grader.records.base import Record
 from grader.records.result import Result
@@ -20,7 +21,8 @@ from grader.rubric.schema import Rubric
 class Copy(Record):
     """A file of the user's: where it was, and the name of our copy of it."""
 
-    source: str = ""
+    source: str = ""  # its whole path, or its name if it lies in the folder or is built in
+    from_out: str = ""  # for when it is moved together with the folder
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
 
 
@@ -85,8 +87,22 @@ class Store:
     def write(self, record: ClassRecord) -> None:
         write_atomically(self.file, record.model_dump_json(exclude_defaults=True), durable=True)
 
-    def keep(self, content: bytes, source: str = "") -> Copy:
-        return Copy(source=source, sha256=_put(self.copies, content))
+    def keep(self, content: bytes, original: Path | None = None) -> Copy:
+        sha256 = _put(self.copies, content)
+        if not original:
+            return Copy(sha256=sha256)
+        place = Place.of(original.resolve(), self.out)
+        is_inside = original.resolve().is_relative_to(self.out.resolve())
+        source = place.from_out if is_inside else place.whole
+        return Copy(source=source, from_out=place.from_out, sha256=sha256)
+
+    def places(self, copy: Copy) -> list[Path]:
+        """Where the file was, and where it would be if it had moved with the folder."""
+        names = filter(None, (copy.source, copy.from_out))
+        return [*dict.fromkeys((self.out / name).resolve() for name in names)]
+
+    def originals(self, copy: Copy) -> list[Path]:
+        return [path for path in self.places(copy) if path.is_file()]
 
     def path(self, copy: Copy) -> Path:
         return self.copies / copy.sha256
@@ -105,14 +121,17 @@ class Store:
                 if path.name not in named:
                     path.unlink()
 
-    def keep_rubric(self, rubric: Rubric, source: str = "") -> Copy:
-        return self.keep(rubric.model_dump_json().encode(), source)
+    def keep_rubric(self, rubric: Rubric) -> Copy:
+        return self.keep(rubric.model_dump_json().encode())
 
     def rubric(self, settings: Settings) -> Rubric:
         """As it was when the class was last graded."""
-        # A built-in one is remembered by its name, and any other by its whole path.
-        original = BUILT_IN / (settings.rubric.source or DEFAULT)
-        return Rubric.from_copy(self.path(settings.rubric).read_bytes(), original)
+        copy = settings.rubric
+        if copy.from_out:
+            original = (self.originals(copy) or self.places(copy))[0]
+        else:
+            original = BUILT_IN / (copy.source or DEFAULT)
+        return Rubric.from_copy(self.path(copy).read_bytes(), original)
 
 
 def _put(folder: Path, content: bytes) -> str:

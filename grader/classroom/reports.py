@@ -7,7 +7,13 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from grader.classroom.own_files import REPORTS, foreign_reports, our_result, set_aside
+from grader.classroom.own_files import (
+    REPORTS,
+    foreign_reports,
+    our_result,
+    remove_report,
+    set_aside,
+)
 from grader.classroom.record import Store
 from grader.classroom.rows import Row, row_of
 from grader.classroom.state import Published, State
@@ -41,7 +47,7 @@ class Reports:
         gone = known.keys() - stamps.keys()
         for id_ in gone:
             if not known.pop(id_).row.file:  # a grade without a hand-in, which was taken back
-                self._remove(id_)
+                remove_report(self._out / id_)
         for id_ in stale:
             row = replace(row_of(state.result(id_)), decided=tuple(state.standing(id_).decisions))
             row = replace(row, flags=()) if id_ in state.roll.empty else row
@@ -63,13 +69,6 @@ class Reports:
             self._published[id_] = replace(self._published[id_], written=True)
         if ids:
             self._save()
-
-    def _remove(self, id_: str) -> None:
-        if our_result(folder := self._out / id_):
-            for name in REPORTS:
-                (folder / name).unlink(missing_ok=True)
-            with suppress(OSError):  # somebody has put more in it
-                folder.rmdir()
 
     def _save(self) -> None:
         write_atomically(self.file, _format().dump_json(self._published))

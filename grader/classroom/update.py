@@ -1,8 +1,10 @@
 """One command's change to an output folder. Until it is committed, the folder is as it was."""
 
+import errno
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from filelock import Timeout
 
@@ -11,7 +13,6 @@ from grader.classroom.adoption import adopt, wrote_class_files
 from grader.classroom.changes import on_changes, on_overrides
 from grader.classroom.continuity import (
     next_attempt,
-    refuse_other_work,
     refuse_to_mix,
     was_graded_by,
 )
@@ -26,12 +27,14 @@ from grader.classroom.options import (
     settings_for,
     text_for,
 )
-from grader.classroom.own_files import ClassFiles, our_result, set_strays_aside
+from grader.classroom.other_work import refuse_other_download, refuse_worse_work
+from grader.classroom.own_files import ClassFiles, our_result, remove_report, set_strays_aside
 from grader.classroom.record import ClassRecord, Graded, Settings, Store
 from grader.classroom.reports import Reports
 from grader.classroom.roll import Roll
 from grader.classroom.roster import read_people, recognizer
 from grader.classroom.rows import Row, row_of
+from grader.classroom.self_checks import make_room
 from grader.errors import GraderError, UsageError, did_you_mean
 from grader.files import printable
 from grader.intake.hand_ins import HandIn, Intake, collect
@@ -61,6 +64,13 @@ def updating(options: Options, tell: Callable[[str], None]) -> Iterator["Update"
                     made.rmdir()
             raise
         yield update
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        raise GraderError(
+            f"The disk is full, so {store.out} is not up to date. Make room, and run the same "
+            "command again."
+        ) from None
     finally:
         store.grading.release()
 
@@ -70,7 +80,10 @@ class Update:
 
     def __init__(self, options: Options, store: Store) -> None:
         self.options, self.store = options, store
-        self.old = old = store.read() or adopt(store)
+        old = store.read() or adopt(store)
+        if old and (store.out / OVERRIDES).is_file():
+            old = old.model_copy(update={"is_class": True})
+        self.old = old
         if not (options.paths or old):
             raise UsageError(f"Name what to grade. Nothing was graded into {store.out} yet.")
         # Who checks one notebook after another means only what each command says.
@@ -89,11 +102,16 @@ class Update:
             for id_, each in (old.graded if old else {}).items()
             if remembered or self._fits(each)
         }
-        self.intake = self._collect(settings)
+        self.intake = self._collect(settings, list(self.earlier.values()) if remembered else [])
+        self._vacated: set[str] = set()
+        if not remembered:
+            had = self.earlier.keys()
+            self.intake.hand_ins, self.earlier = make_room(self.intake.hand_ins, self.earlier)
+            self._vacated = had - self.earlier.keys()
         kept = [keep(each, store.copies, self.rubric.limits) for each in self.intake.hand_ins]
         self.named = [each.id for each in kept]
-        if not remembered:  # nor is their last try an earlier attempt
-            self.earlier = {id_: self.earlier[id_] for id_ in self.earlier.keys() - set(self.named)}
+        if remembered and not options.regrade:
+            refuse_other_download(kept, self.earlier, store)
         self.merged = merge([each.hand_in for each in self.earlier.values()], kept)
         self.record = self._planned(settings)
         self._remove()
@@ -104,7 +122,8 @@ class Update:
             or bool(ClassFiles(store).written)
             or wrote_class_files(store.out)
         )
-        refuse_foreign_files(self.record, self.earlier.keys(), self.has_class_files, store)
+        known = {id_ for id_, each in self.earlier.items() if each.result}
+        refuse_foreign_files(self.record, known, self.has_class_files, store)
         Ledger(store, Roll(store, self.record, self.rubric))  # a wrong row stops the command
         self.pages = Pages(self.rubric)
 
@@ -130,7 +149,7 @@ class Update:
         """The folder with all its files up to date, and what the user should be told."""
         store = self.store
         if not self.options.regrade:
-            refuse_other_work(self.merged.replaced, self.earlier, self.record, store)
+            refuse_worse_work(self.merged.replaced, self.earlier, self.record.graded, store)
         with store.class_files, store.changing:
             if self.old and self.old.is_class:
                 # Overrides that were there before this command are for the attempts before it.
@@ -139,8 +158,10 @@ class Update:
             before = Reports(store).rows or self._rows_on_disk()
             store.write(self.record)
             store.drop_unused(self.record)
+            for id_ in self._vacated - self.record.graded.keys():
+                remove_report(store.out / id_)
         folder = ClassFolder(store, self.pages)
-        notes = on_remembered_files(self.record.settings, store)
+        notes = list(on_remembered_files(self.record.settings, store))
         if self.earlier and self.record.is_class:
             notes += on_changes(self.merged, self.earlier, before, folder.rows())
         notes += [*on_overrides(folder.state()), *folder.state().roll.lateness.notes]
@@ -155,7 +176,7 @@ class Update:
         results = {id_: our_result(self.store.out / id_) for id_ in self.earlier}
         return {id_: row_of(each) for id_, each in results.items() if each}
 
-    def _collect(self, settings: Settings) -> Intake:
+    def _collect(self, settings: Settings, earlier: list[Graded]) -> Intake:
         if not self.options.paths:
             return Intake()
         sheets = [self.store.path(each) for each in (settings.roster, settings.gradebook) if each]
@@ -164,7 +185,7 @@ class Update:
             self.rubric.limits.upload,
             self.store.out,
             on_roster=recognizer([person for path in sheets for person in read_people(path)[1]]),
-            earlier=[restore(each.hand_in, self.store.copies) for each in self.earlier.values()],
+            earlier=[restore(each.hand_in, self.store.copies) for each in earlier],
             neighbours=self.options.trust,
         )
 
@@ -195,7 +216,9 @@ class Update:
         )
 
     def _remove(self) -> None:
-        for id_ in self.options.remove:
+        overrides = self.old.settings.overrides if self.old else ()
+        files = {path for each in overrides for path in self.store.places(each)}
+        for id_ in (name for name in self.options.remove if Path(name).resolve() not in files):
             if id_ not in self.record.graded:
                 hint = did_you_mean(id_, self.record.present)
                 raise UsageError(f"No submission has the id '{id_}'.{hint}")

@@ -48,7 +48,9 @@ EXIT_STATUS = (
     help="Show hidden checks in feedback.zip and the gradebook's comments.",
 )
 @file_option("--overrides", multiple=True, help="CSV of student, check, points, comment.")
-@click.option("--remove", metavar="ID", multiple=True, help="Take a submission out of the class.")
+@click.option(
+    "--remove", metavar="ID", multiple=True, help="Take out a submission or an overrides file."
+)
 @click.option(
     "--regrade", is_flag=True, help="Grade everyone in DIR again, also by a renamed rubric."
 )

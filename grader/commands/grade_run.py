@@ -44,6 +44,7 @@ def grade_all(given: SimpleNamespace, launcher: Launcher) -> int:
     lines = [*_summary(update, folder), *notes]
     if isolation == "none":
         lines.append("Notebooks ran without isolation (--trust).")
+    say("\n".join(lines))  # first, since what changed is said only once
     pages = folder.pages
     if given.junit:
         suites = [ci.junit_suite(folder.result(row.id), pages) for row in rows]
@@ -55,7 +56,6 @@ def grade_all(given: SimpleNamespace, launcher: Launcher) -> int:
             else pages.render("class.md.j2", overview=folder.overview())
         )
         ci.append_summary(given.summary, markdown)
-    say("\n".join(lines))
     return _exit_status(rows, given.fail_under)
 
 

@@ -3,10 +3,9 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from grader.intake.entries import (
-    Entry,
-)
+from grader.intake.entries import Entry
 from grader.intake.naming import Platform
+from grader.intake.places import Place
 from grader.records.result import Student
 
 KEPT_WHOLE = (
@@ -21,6 +20,14 @@ NEIGHBOURS_LEFT_OUT = (
     "It uses a file that lies beside it, which was left out. Zip the two together, or use --trust "
     "if both are your own"
 )
+SAME_NAME = (
+    "Added beside an earlier hand-in of the same name, from another place. If both are one "
+    "student's, take the earlier one out with --remove"
+)
+REPLACED_BY_NAME = (
+    "Replaced an earlier hand-in from another place, because it has the same name. If they are "
+    "two people's, name both in one command"
+)
 
 
 @dataclass(frozen=True)
@@ -33,9 +40,12 @@ class HandIn:
     superseded: tuple[str, ...] = ()
     key: str = ""  # the same for whatever this student hands in later
     platform: Platform = ""
+    assignment: str = ""  # the platform's name or number for it, if the download gives one
     attempt: float = 0  # higher is later
     time: datetime | None = None  # with an offset only if the platform gave one
     file_ids: tuple[tuple[str, int], ...] = ()  # Canvas's number for each file
+    place: Place | None = None  # where no platform says whose it is
+    is_personal: bool = False  # its name is known to stand for one person
     named_alone: bool = False  # it was all that the command named
     doubts: tuple[str, ...] = ()  # what was ambiguous about it
 

@@ -1,23 +1,20 @@
 """Sorts the files that were named into one hand-in a student, accounting for every file."""
 
+import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from grader.errors import UsageError
 from grader.files import one_line
-from grader.intake.entries import (
-    folder_entries,
-)
-from grader.intake.hand_in import (
-    KEPT_WHOLE,
-    HandIn,
-    plain,
-)
-from grader.intake.ids import stable_ids
+from grader.intake.entries import folder_entries
+from grader.intake.hand_in import KEPT_WHOLE, HandIn, plain
+from grader.intake.ids import unused_ids, with_ids
 from grader.intake.loose import lone_file
-from grader.intake.naming import OnRoster, Platform, read_names
+from grader.intake.naming import OnRoster, read_names
+from grader.intake.places import Place
 from grader.intake.sorter import Sorter
 
 __all__ = ["HandIn", "Intake", "collect", "one_hand_in"]
@@ -54,8 +51,11 @@ def collect(
 ) -> Intake:
     """`neighbours` lets a lone notebook use the files beside it, which may be anyone's."""
     platforms = {each.platform for each in earlier} - {""}
-    own = {path: folder for path in paths if (folder := _own_folder(path, earlier, platforms))}
-    rest, folders = [*dict.fromkeys(path for path in paths if path not in own)], {*own.values()}
+    out = out or Path(os.devnull)  # no folder of anyone's
+    own = _own_folders(paths, earlier, out)
+    # The same file may be named twice, and in two ways.
+    rest = [*{Place.of(path, out): path for path in paths if path not in own}.values()]
+    folders = {*own.values()}
     sorter = Sorter(upload_limit, on_roster, neighbours, platforms)
     hand_ins = sorter.sort_paths(rest, out, folders)
     if sorter.doubted_canvas and any(each.platform == "canvas" for each in hand_ins):
@@ -64,25 +64,35 @@ def collect(
     if not hand_ins:
         raise UsageError(f"There is nothing to grade in {', '.join(map(str, paths))}.")
     hand_ins.sort(key=lambda each: (each.id.casefold(), each.label))
-    ids = stable_ids(hand_ins, earlier)
-    return Intake(
-        [replace(each, id=id_) for each, id_ in zip(hand_ins, ids, strict=True)], sorter.ignored
-    )
+    placed = [
+        each if each.platform else replace(each, place=Place.of(Path(each.label), out))
+        for each in hand_ins
+    ]
+    return Intake(with_ids(placed, earlier, on_roster), sorter.ignored)
 
 
-def _own_folder(path: Path, earlier: Sequence[HandIn], platforms: set[Platform]) -> Path | None:
-    """The student's folder that this is or lies in. Its notebook is no new student."""
-    if not (earlier and path.exists()):
-        return None
-    for folder in filter(Path.is_dir, (path, *path.parents)):
-        key = f"name:{folder.name}"
-        known = [each for each in earlier if each.key == key and KEPT_WHOLE not in each.doubts]
-        if any(Path(each.label).resolve() == folder.resolve() for each in known):
-            return folder
+def _own_folders(paths: list[Path], earlier: Sequence[HandIn], out: Path) -> dict[Path, Path]:
+    """The student's folder that each path is or lies in. Its notebook is no new student."""
+    platforms = {each.platform for each in earlier}
+    places = [each.place for each in earlier if each.place and KEPT_WHOLE not in each.doubts]
+    wholes, nearby = {each.whole for each in places}, {each.from_out for each in places}
+
+    @cache
+    def is_students(folder: Path) -> bool:
+        place = Place.of(folder, out)
         uploads = read_names([folder.name], lambda _: b"", lambda _: False, lambda _: False)
-        if any(each.platform in platforms for each in uploads.values()):
-            return folder
-    return None
+        is_named = any(each.platform in platforms for each in uploads.values())
+        is_known = is_named or place.whole in wholes or place.from_out in nearby
+        return is_known and folder.name not in ("", "..") and folder.is_dir()
+
+    found = {}
+    for path in filter(Path.exists, paths) if earlier else ():
+        # As it was typed, and then from the root, for one who stands inside the folder.
+        whole = Path(os.path.abspath(path))
+        above = (path, *path.parents, whole, *whole.parents)
+        if folder := next(filter(is_students, above), None):
+            found[path] = folder
+    return found
 
 
 def one_hand_in(path: Path, neighbours: bool = False) -> HandIn:
@@ -93,4 +103,4 @@ def one_hand_in(path: Path, neighbours: bool = False) -> HandIn:
         hand_in = plain(path.resolve().name, str(path), *folder_entries(path, own=True))
     else:
         hand_in = lone_file(path, neighbours, LARGEST_NEIGHBOUR)
-    return replace(hand_in, id=stable_ids([hand_in], ())[0])
+    return replace(hand_in, id=unused_ids([hand_in], ())[0])

@@ -1,13 +1,16 @@
 """A submission's id: the name of its folder, which never changes once it is given."""
 
+import os
 import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from grader.files import printable
-from grader.intake.hand_in import HandIn
+from grader.intake.hand_in import SAME_NAME, HandIn, doubted
+from grader.intake.naming import OnRoster
 
 RESERVED_IDS = (
     *("index.html", "grades.csv", "inputs.csv", "gradebook.csv", "overrides.csv"),
@@ -15,36 +18,77 @@ RESERVED_IDS = (
 )
 
 
-def stable_ids(new: Sequence[HandIn], earlier: Sequence[HandIn]) -> list[str]:
+def with_ids(new: Sequence[HandIn], earlier: Sequence[HandIn], on_roster: OnRoster) -> list[HandIn]:
     """Whoever handed in before keeps their id, and nobody else gets it."""
-    ids: dict[int, str] = {}
+    new = _with_personal_names(new, on_roster)
+    known = _known(new, earlier, on_roster)
+    newcomers = [each for at, each in enumerate(new) if at not in known]
+    fresh = iter(unused_ids(newcomers, [old.id for old in earlier]))
+    keys = {old.key for old in earlier}
+    hand_ins = []
+    for at, each in enumerate(new):
+        if old := known.get(at):
+            each = replace(each, id=old.id, is_personal=each.is_personal or old.is_personal)
+        else:
+            each = replace(each, id=next(fresh))
+            each = doubted(each, SAME_NAME) if printable(each.key) in keys else each
+        hand_ins.append(each)
+    return hand_ins
 
-    def inherit(of_old: Callable[[HandIn], object], of_new: Callable[[int], object]) -> None:
-        """Only where one earlier hand-in fits one new one."""
-        given = set(ids.values())
+
+def _with_personal_names(hand_ins: Sequence[HandIn], on_roster: OnRoster) -> list[HandIn]:
+    """A name stands for a person on the roster, or among others' names in one folder or zip."""
+    folders = [os.path.dirname(each.place.whole) if each.place else None for each in hand_ins]
+    held = Counter(filter(None, folders))
+    return [
+        replace(each, is_personal=held[folder or ""] > 1 or on_roster(each.id))
+        for each, folder in zip(hand_ins, folders, strict=True)
+    ]
+
+
+def _known(
+    new: Sequence[HandIn], earlier: Sequence[HandIn], on_roster: OnRoster
+) -> dict[int, HandIn]:
+    """By its position, the earlier hand-in of which a new one is another attempt."""
+    known: dict[int, HandIn] = {}
+
+    def pair(
+        sign: Callable[[HandIn], object],
+        fits: Callable[[HandIn, HandIn], object] = lambda *_: True,
+        among: Sequence[HandIn] = new,
+    ) -> None:
+        """Only where one earlier hand-in has the sign of one new one."""
+        taken = {old.id for old in known.values()}
         olds, news = defaultdict(list), defaultdict(list)
         for old in earlier:
-            if old.id not in given:
-                olds[of_old(old)].append(old.id)
-        for at in range(len(new)):
-            if at not in ids:
-                news[of_new(at)].append(at)
-        for sign, places in news.items():
-            if sign and len(places) == len(olds[sign]) == 1:
-                ids[places[0]] = olds[sign][0]
+            if old.id not in taken:
+                olds[sign(old)].append(old)
+        for at, each in enumerate(among):
+            if at not in known:
+                news[sign(each)].append(at)
+        for shared, (at, *rivals) in news.items():
+            if shared and not rivals and len(olds[shared]) == 1 and fits(olds[shared][0], new[at]):
+                known[at] = olds[shared][0]
 
-    keys, labels = [printable(each.key) for each in new], [printable(each.label) for each in new]
-    inherit(
-        lambda old: (printable(old.key), printable(old.label)), lambda at: (keys[at], labels[at])
-    )
-    inherit(lambda old: printable(old.key), keys.__getitem__)
+    # `step1.ipynb` from another place may be anyone's, and all the more if others have one too.
+    holders = Counter(name for old in earlier for name in {old.key, *_names_within(old)})
+
+    def is_one_person(old: HandIn, each: HandIn) -> bool:
+        is_personal = (old.is_personal or each.is_personal) and holders[old.key] == 1
+        return bool(each.platform) or is_personal or on_roster(each.id)
+
+    pair(lambda each: each.place and each.place.whole)
+    pair(lambda each: each.place and each.place.from_out)
+    pair(lambda each: printable(each.key), is_one_person)
+    pair(lambda each: each.platform == "blackboard" and each.students[0].ids)  # a new title
     if not all(old.key for old in earlier):  # a folder from 0.1.1 has nothing but ids
-        alone = unused_ids(new, ())
-        inherit(lambda old: None if old.key else old.id, alone.__getitem__)
-    rest = [at for at in range(len(new)) if at not in ids]
-    fresh = unused_ids([new[at] for at in rest], [old.id for old in earlier])
-    ids.update(zip(rest, fresh, strict=True))
-    return [ids[at] for at in range(len(new))]
+        alone = [replace(each, id=id_) for each, id_ in zip(new, unused_ids(new, ()), strict=True)]
+        pair(lambda each: each.id, lambda old, _: not old.key, alone)
+    return known
+
+
+def _names_within(hand_in: HandIn) -> set[str]:
+    return {f"name:{entry.stem}" for entry in hand_in.entries}
 
 
 def unused_ids(hand_ins: Sequence[HandIn], given: Sequence[str]) -> list[str]:

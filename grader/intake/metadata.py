@@ -1,5 +1,6 @@
 """Reads the `submission_metadata.yml` of a Gradescope export."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -27,6 +28,12 @@ def submissions(metadata: bytes) -> Iterator[tuple[str, tuple[Student, ...], dat
             people = sorted(map(_student, details[":submitters"]), key=lambda each: each.name)
             if people and (time := read_time(_text(details[":created_at"]))):
                 yield folder, tuple(people), time
+
+
+def assignment_in(label: str) -> str:
+    """The number in the name of the export's folder."""
+    found = re.search(r"assignment_(\d+)_export[/\\]submission_", label)
+    return found[1] if found else ""
 
 
 def _student(submitter: Any) -> Student:

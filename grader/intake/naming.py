@@ -33,7 +33,7 @@ BLACKBOARD = re.compile(
     r"(?P<head>[^_]*_.+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<original>.+)|\.txt)"
 )
 BRIGHTSPACE = re.compile(
-    r"(?P<user>\d+)-\d+ - (?:(?P<number>[^\s\d]*\d\S*) - )?(?P<name>.+?) ?- "
+    r"(?P<user>\d+)-(?P<assignment>\d+) - (?:(?P<number>[^\s\d]*\d\S*) - )?(?P<name>.+?) ?- "
     r"(?P<time>(?:(?!- ).)*\d{4}(?:(?! - ).)*)(?: - (?P<original>.+))?"
 )
 
@@ -51,6 +51,7 @@ class Upload:
     file_id: int = 0  # Canvas numbers files, and gives no time
     late: bool = False
     receipt: bool = False
+    assignment: str = ""
 
     @property
     def attempt(self) -> float:
@@ -170,6 +171,7 @@ def _blackboard(
                 each["original"] or "",
                 datetime.strptime(each["time"], "%Y-%m-%d-%H-%M-%S"),
                 receipt=not each["original"],
+                assignment=each["head"].removesuffix(f"_{student.ids[0]}"),
             )
     return uploads
 
@@ -183,6 +185,7 @@ def _brightspace(names: list[str]) -> dict[str, Upload]:
             (Student(name=each["name"], ids=tuple(filter(None, each.group("number", "user")))),),
             each["original"] or "",
             read_time(each["time"]),
+            assignment=each["assignment"],
         )
         for name, each in _matches(BRIGHTSPACE, names).items()
     }

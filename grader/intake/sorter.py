@@ -45,17 +45,17 @@ class Sorter:
         self._sent: dict[str, list[Sent]] = defaultdict(list)
         self._downloads = 0
 
-    def sort_paths(self, paths: list[Path], out: Path | None, students: set[Path]) -> list[HandIn]:
+    def sort_paths(self, paths: list[Path], out: Path, students: set[Path]) -> list[HandIn]:
         """`students` are further folders, each known to be one student's."""
         alone, files = len(paths) + len(students) == 1, []
         for folder in sorted(students):
-            inside = list(folder_entries(folder, out and out.resolve(), own=True))
+            inside = list(folder_entries(folder, out.resolve(), own=True))
             named = [each.at(folder.name, *each.parts) for each in inside]
             if inside and not self._take_uploads(_children(named)):
                 self._keep_whole(plain(folder.name, str(folder), *inside), inside)
         for path in paths:
             if path.is_dir():
-                self._sort(list(folder_entries(path, out and out.resolve())))
+                self._sort(list(folder_entries(path, out.resolve())))
             elif not path.exists():
                 raise UsageError(f"There is no file or folder {path}.")
             elif not self._sort_zip(path, alone):
@@ -206,6 +206,7 @@ class Sorter:
             tuple(each.entry.label for each in sent if each not in chosen),
             key,
             upload.platform,
+            upload.assignment or metadata.assignment_in(newest.entry.label),
             upload.attempt,
             upload.time,
             tuple((each.entry.name, id_) for each in kept.values() if (id_ := each.upload.file_id)),

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -13,21 +13,15 @@ from pydantic import Field
 from grader.files import printable, write_atomically
 from grader.intake.attempts import can_be_graded
 from grader.intake.entries import Entry, Unreadable
-from grader.intake.hand_in import HandIn
+from grader.intake.hand_in import REPLACED_BY_NAME, HandIn
 from grader.intake.naming import Platform
+from grader.intake.places import Place
 from grader.records.base import Record
 from grader.records.result import Student
 from grader.rubric.schema import Limits
 
-REPLACED_BY_NAME = (
-    "Replaced an earlier hand-in from another place, because it has the same name. If they are "
-    "two people's, rename this one, and name the earlier one again"
-)
 # The fields that a hand-in has in both of its forms.
-SHARED = (
-    *("id", "label", "students", "late", "superseded", "key", "platform", "attempt", "time"),
-    *("file_ids", "named_alone", "doubts"),
-)
+SHARED = tuple(each.name for each in fields(HandIn) if each.name != "entries")
 
 
 class KeptFile(Record):
@@ -47,9 +41,12 @@ class Kept(Record):
     superseded: tuple[str, ...] = ()
     key: str = ""
     platform: Platform = ""
+    assignment: str = ""
     attempt: float = 0
     time: datetime | None = None
     file_ids: tuple[tuple[str, int], ...] = ()
+    place: Place | None = None
+    is_personal: bool = False
     named_alone: bool = False
     doubts: tuple[str, ...] = ()
     has_work: bool = True  # and not only a printout or data
@@ -60,6 +57,11 @@ class Kept(Record):
         """Of its files' contents, whatever they are called and wherever they came from."""
         contents = sorted(each.sha256 or str(each.size) for each in self.files)
         return hashlib.sha256(" ".join(contents).encode()).hexdigest()
+
+    def lies_with(self, other: "Kept") -> bool:
+        if self.place and other.place:
+            return self.place.is_same(other.place)
+        return self.label == other.label
 
 
 @dataclass
@@ -137,11 +139,11 @@ def _is_older(new: Kept, old: Kept) -> bool:
     if new.attempt != old.attempt and (new.has_work or new.attempt < old.attempt):
         return new.attempt < old.attempt and (old.has_work or not new.has_work)
     # Nothing numbers the attempts: this is the first download again, after a later one.
-    return not new.named_alone and new.label != old.label and new.digest in old.former
+    return not new.named_alone and not new.lies_with(old) and new.digest in old.former
 
 
 def _successor(old: Kept, new: Kept) -> Kept:
-    if old.has_work and not new.has_work and new.label != old.label:
+    if old.has_work and not new.has_work and not new.lies_with(old):
         # A printout or data that is sent afterwards goes with the notebook.
         files = {each.parts: each for each in (*old.files, *new.files)}
         return old.model_copy(update={"files": tuple(files.values())})
@@ -156,7 +158,7 @@ def _successor(old: Kept, new: Kept) -> Kept:
         if new.attempt == old.attempt and REPLACED_BY_NAME in old.doubts:
             changes["doubts"] = (*new.doubts, REPLACED_BY_NAME)
         return new.model_copy(update=changes)
-    if not new.platform and new.label != old.label:
+    if not (new.platform or new.lies_with(old)):
         changes["doubts"] = (*new.doubts, REPLACED_BY_NAME)
     return _with_history(new.model_copy(update=changes), old)
 

@@ -15,6 +15,7 @@ from grader.classroom.folder import ClassFolder
 from grader.classroom.overrides import Decision
 
 OUT = Path("graded")
+FIRST = ("ada", "bao")
 students = st.sampled_from(["ada", "bao", "Lee", "LEE"])
 points = st.integers(0, 10)
 actions = st.one_of(
@@ -34,12 +35,13 @@ class Course:
     """Does what an instructor does, and keeps its own account of what must come of it."""
 
     def __init__(self):
-        self.versions, self.overrides = {"ada": 0, "bao": 0}, {}
+        self.versions, self.overrides = dict.fromkeys(FIRST, 0), {}
         self.ids = {name: name for name in self.versions}
         self.counts, self.files, self.typed = 14, set(), set()
-        self.numbers = count()
+        self.numbers, self.started = count(), False
         save("rubric.yaml", "extends: default\n")
         grade(*(self._notebook(name, 0) for name in self.versions), "--rubric=rubric.yaml")
+        self.started = True
 
     def hand_in(self, name, version):
         path, self.versions[name] = self._notebook(name, version), version
@@ -99,7 +101,11 @@ class Course:
         """Only version 2 gets the loss right."""
         content = work(*["loss"] * (version < 2), mark=f"{name} {version}")
         self.files.add(hashlib.sha256(content).hexdigest())
-        return save(f"from-{next(self.numbers)}/{name}.ipynb", content)
+        # Those of the first command are known by their names, and the others by their places.
+        folder = f"from-{next(self.numbers)}" if self.started and name in FIRST else "in"
+        return save(
+            f"{folder}/{name}.ipynb" if name in FIRST else f"{name}-mail/{name}.ipynb", content
+        )
 
     def _is_new_row(self, name, points):
         """The same row again would be the one for an earlier attempt."""
