@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 from statistics import median
 
+import psutil
 import requests
 from bs4 import BeautifulSoup
 
@@ -37,7 +38,7 @@ def write(out: Path, size: int) -> None:
     write_class(out, results, hand_ins=hand_ins, gradebook=export).write_class_files()
 
 
-def measure(link: str) -> None:
+def measure(link: str, server: psutil.Process) -> None:
     browser, root = requests.Session(), link.partition("?")[0]
     browser.get(link)
     browser.post(f"{root}name", {"name": "Ann"})
@@ -62,10 +63,12 @@ def measure(link: str) -> None:
         seconds.append(took)
     print(f"One student, with no pause: median {median(seconds):.2f} s, most {max(seconds):.2f} s")
     files_follow()
-    page, took = decide(page, "loss")
-    print(f"One student: {took:.2f} s, and the class files {files_follow():.2f} s later")
-    _, took = decide(browser.get(f"{root}student?id=student_3").text, "counts", for_all=True)
-    print(f"A third of the class: {took:.2f} s, and the class files {files_follow():.2f} s later")
+    shared = browser.get(f"{root}student?id=student_2997").text
+    for who, given in (("One student", (page, "loss")), ("A third", (shared, "counts", True))):
+        before = sum(server.cpu_times()[:2])
+        took, later = decide(*given)[1], files_follow()
+        used = sum(server.cpu_times()[:2]) - before
+        print(f"{who}: {took:.2f} s, class files {later:.2f} s later, processor time {used:.2f} s")
 
 
 def main() -> None:
@@ -76,7 +79,7 @@ def main() -> None:
         command = [Path(sysconfig.get_path("scripts"), "grade-admin"), "review", out, "--port=0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
-                measure(server.stdout.readline().strip())
+                measure(server.stdout.readline().strip(), psutil.Process(server.pid))
             finally:
                 server.kill()
 

@@ -19,6 +19,7 @@ from grader.records.result import Result
 from grader.web.concerns import Entry, Selection, sharing
 
 OPEN_FOR = 90  # seconds after a page last said that it is open
+HEAD_START = 0.25  # seconds, for the next page, which would share a core with the class files
 
 log = logging.getLogger("grader")
 
@@ -121,6 +122,7 @@ class Desk:
             return self._writing
 
     def _write_class_files(self) -> None:
+        time.sleep(HEAD_START)
         try:
             self.notes = self.folder.write_class_files()
             self.trouble = ""
