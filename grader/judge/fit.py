@@ -212,8 +212,7 @@ class Fitter:
         # Its table is of a kind that no check reads, so only its size shows.
         cells = self.state.search.main.work.alphabet_size**2
         return not needs or any(
-            not own.isdisjoint(each.nodes)
-            and (each.size > cells / 2 if each.observation else each.name)
+            not own.isdisjoint(each.nodes) and each.size > cells / 2
             for each in attempts_in(self.state)
         )
 
