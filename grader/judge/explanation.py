@@ -154,6 +154,3 @@ class Explanation:
         )
         found = ancestors(nodes, stops)
         return found, found & stops
-
-    def recognised_behind(self, nodes: Iterable[Node]) -> set[Check]:
-        return {check for node in ancestors(nodes) for check in self.landmarks.get(node, ())}

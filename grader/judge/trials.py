@@ -162,6 +162,8 @@ class _Planner:
         search, seen = self.state.search, attempt.observation
         if not seen or attempt.is_repeat or check.sort == "number":
             return None
+        if search.is_unchanged(seen) and isinstance(attempt.nodes[-1].statement.tree, ast.Assign):
+            return None  # a placeholder that nothing tried to fill
         inputs = Fitter.of(self.state).inputs(attempt)
         if any(each.sort in ("table", "number") for checks in inputs for each in checks):
             return None

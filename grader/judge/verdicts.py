@@ -10,12 +10,13 @@ from grader.judge.accusation import typed_result, uncomputed
 from grader.judge.attempts import Attempt, attempt_at
 from grader.judge.blame import Blame
 from grader.judge.fit import Fit, Fitter
+from grader.judge.match import Match
 from grader.judge.pairing import pair
 from grader.judge.repair import Repaired
 from grader.judge.ruling import Ruling
 from grader.judge.search import Origin
 from grader.judge.trials import Patch
-from grader.judge.walk import Match, Walked
+from grader.judge.walk import Walked
 from grader.records.evidence import Observation
 from grader.records.findings import HARD_CODED
 
