@@ -6,10 +6,12 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import zipfile
 
 import pytest
 from helpers import FIXTURES, ROOT, run
+from packaging.requirements import Requirement
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses bin/, not Scripts/")
 
@@ -66,6 +68,20 @@ def test_the_wheel_adds_one_import_name(wheel):
     with zipfile.ZipFile(wheel) as content:
         tops = {name.partition("/")[0] for name in content.namelist()}
     assert {top for top in tops if not top.endswith(".dist-info")} == {"grader"}
+
+
+def test_the_wheel_has_every_file_of_the_source(wheel, repository):
+    with zipfile.ZipFile(wheel) as content:
+        packed = {name.removeprefix("grader/") for name in content.namelist()}
+    tracked = call("git", "ls-files", "grader", "reference", "rubrics", "templates", cwd=repository)
+    assert {name.removeprefix("grader/") for name in tracked.split()} - packed == set()
+
+
+def test_an_ipykernel_that_cannot_start_is_not_allowed():
+    """scripts/test_lowest_versions.sh runs the lowest that is."""
+    lines = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    allowed = {each.name: each.specifier for each in map(Requirement, lines)}
+    assert "7.1.0" not in allowed["ipykernel"]
 
 
 def test_an_installed_grader_grades_the_solution(installed, tmp_path):

@@ -5,6 +5,8 @@ scripts/rehearse_gradescope.sh is the full rehearsal.
 
 import json
 import os
+import platform
+import re
 import shutil
 import stat
 import subprocess
@@ -179,6 +181,13 @@ def test_the_zip_has_the_scripts_at_its_root_and_never_asks_for_cuda(archive):
     assert all(pin.specifier for pin in pins)
     assert "ipykernel" in {pin.name for pin in pins}
     assert not [pin for pin in pins if pin.name.startswith(("torch", "nvidia", "cuda", "triton"))]
+
+
+def test_setup_adds_no_archive_to_the_system_and_asks_for_this_python(archive):
+    with zipfile.ZipFile(archive) as content:
+        script = content.read("setup.sh").decode()
+    assert f"python >={platform.python_version()}," in script
+    assert not re.search("ppa:|add-apt-repository|sources.list", script)
 
 
 def test_the_rubrics_packages_are_pinned_with_what_they_need():

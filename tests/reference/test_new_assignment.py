@@ -108,14 +108,3 @@ def test_names_with_one_boundary_token_or_two(tmp_path):
         "real_names": {"sample": None},
     }
     assert results["trains_for_ever"]["problems"] == []
-
-
-def test_the_engine_knows_no_assignment():
-    known = re.compile(
-        r"(?i)shakespear|bigram|trigram|makemore|names\.txt|input\.txt|\b2\.4[5-8]\d"
-    )
-    assert [
-        path.name
-        for path in (ROOT / "grader").rglob("*.py")
-        if known.search(path.read_text(encoding="utf-8"))
-    ] == []

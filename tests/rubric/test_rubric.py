@@ -1,12 +1,14 @@
 """A rubric reads the same however it was saved, and its errors say where and what to write."""
 
+from pathlib import Path
 from textwrap import indent
 
 import jinja2
 import pytest
-from helpers import run_grade, write_notebook
+from helpers import grade_all, lost, run_grade, write_notebook
 
 from grader.errors import RubricError, UsageError
+from grader.judge.loading import load_assignment
 from grader.rubric.loading import (
     BUILT_IN,
     RELEASED_MESSAGES,
@@ -17,6 +19,7 @@ from grader.rubric.loading import (
 )
 from grader.rubric.wording import fill, still_valid
 
+RELEASED = Path(__file__).with_name("0.1.1")
 OWN = """\
 extends: default
 title: Café
@@ -126,6 +129,24 @@ def test_messages_copied_from_a_release_give_way_unless_edited(tmp_path):
     (tmp_path / "own.yaml").write_text(f"extends: default\nmessages:\n{indent(copied, '  ')}")
     edited = {"crash": "The kernel fell in this cell."}
     assert load_rubric(tmp_path / "own.yaml").messages == built_in_messages() | edited
+
+
+def test_the_copy_that_init_wrote_in_0_1_1_is_still_the_default_rubric():
+    stored, current = load_rubric(RELEASED / "default.yaml"), load_rubric()
+    assert load_assignment(stored) is load_assignment(current)
+    assert stored.messages == current.messages
+    assert {id_: each.points for id_, each in stored.checks.items()} == {
+        id_: each.points for id_, each in current.checks.items()
+    }
+
+
+def test_the_assignment_of_the_guide_of_0_1_1_still_grades(tmp_path):
+    (tmp_path / "text").write_text("to be or not to be " * 100)
+    cell = "text = open('input.txt').read()\n"
+    cell += "shares = {each: 100 * text.count(each) / len(text) for each in sorted(set(text))}"
+    options = "--rubric", RELEASED / "letters.yaml", "--corpus", tmp_path / "text"
+    result = grade_all(tmp_path, {"ada": [cell]}, *options)["ada"]
+    assert lost(result) == {"shares": "percent", "entropy": None}
 
 
 def test_an_edited_message_is_dropped_only_if_it_cannot_be_said(caplog):
