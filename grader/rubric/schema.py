@@ -41,6 +41,13 @@ def _known_zone(name: str) -> str:
     return name
 
 
+def _requirement(line: str) -> str:
+    from packaging.requirements import Requirement  # few rubrics have any, and it is slow to load
+
+    Requirement(line)
+    return line
+
+
 Moment = Annotated[datetime, BeforeValidator(_with_time_of_day)]
 
 
@@ -116,7 +123,8 @@ class Rubric(Record):
     limits: Limits
     tolerances: Tolerances
     late: LatePolicy | None = None
-    packages: tuple[str, ...] = ()  # further requirements that notebooks may import
+    # Further requirements that notebooks may import.
+    packages: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
     checks: dict[str, Criterion] = Field(min_length=1)
     diagnoses: dict[str, Advice]
     messages: dict[str, str]

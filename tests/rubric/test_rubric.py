@@ -57,6 +57,7 @@ ERRORS = {
     "checks:\n  loss:\n    next_step: You had {{ your }}": ("line 4", "'yours'"),
     "messages:\n  emtpy: Nothing": ("line 3, messages.emtpy", "'empty'"),
     "messages:\n  empty: Oh {{ file": ("line 3, messages.empty", "Jinja"),
+    "packages: [nltk 3.9]": ("line 2, packages.0", "nltk 3.9"),
     "title: A\ntitle: B": ("line 3, title", "twice"),
     "late:\n  percent_per_day:": ("line 3, late.percent_per_day", "needs a value"),
     "limits:\n\tmemory: 2G": ("line 3", "tabs"),
