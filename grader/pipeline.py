@@ -106,8 +106,6 @@ class Pipeline:
         try:
             first = self.judges.call("first_twin", seed)
             traces = [self._run(submission, first)] if first else []
-            if not running.done():
-                self.judges.call("prepare")
         finally:
             wait([running])  # so that no run outlives its submission
         traces.insert(0, running.result())

@@ -2,7 +2,6 @@
 
 import gc
 from collections.abc import Generator
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -32,13 +31,6 @@ class Assessor:
 
     def first_twin(self, seed: str) -> Request | None:
         return Case(self.assignment, self.rubric, self.work, (), seed).twin()
-
-    def prepare(self) -> None:
-        """Work out the right values while a notebook runs. `assess` reports any fault in them."""
-        for check in self.assignment.checks:
-            if check.sort:
-                with suppress(Exception), np.errstate(all="ignore"):
-                    check.expected(self.work)
 
     def assess(self, cells: tuple[str, ...], seed: str, traces: list[Trace]) -> Judgement | Request:
         """`traces` are the run on the text, then the run for each request so far."""

@@ -21,7 +21,7 @@ INHERITED_VARIABLES = (
 )
 # Huge pages save page faults, which are a fifth of a forked kernel's time. The rest keeps
 # the memory of a few text-sized tensors for the next ones, and hands back what is beyond that.
-ALLOCATOR = "hugetlb=1 arena_max=1 mxfast=0 mmap_threshold=33000000 trim_threshold=50000000"
+ALLOCATOR = "hugetlb=1 arena_max=1 mxfast=0 mmap_threshold=33000000 trim_threshold=20000000"
 
 
 def start_python(
