@@ -102,7 +102,6 @@ class Check:
     supply_count: ClassVar[int] = 0  # the length of what `supplies` returns
     # Whether it is made from a table in a way that no twin can confirm, as a sample is.
     shows_a_table: ClassVar[bool] = False
-    made_by: ClassVar[str] = ""  # as a mistake's, for those that have no name
 
     @property
     def key(self) -> tuple[Any, ...]:
@@ -157,6 +156,10 @@ class Check:
         Of a statement that failed, there are only the names of its operations.
         """
         return None
+
+    def made_by(self, observation: Observation, view: View) -> str:
+        """As a mistake's `made_by`, for a wrong value that no mistake explains."""
+        return ""
 
     def supplies(self, work: Work) -> list[dict[str, Any]]:
         """The right value as a repair may put it in: see `kernel/probe/containers.py`."""

@@ -84,7 +84,6 @@ class Sample(Check):
     """Its step gives `(work.use(method)(), chain)`. A subclass says how a string was made."""
 
     shows_a_table: ClassVar[bool] = True
-    made_by: ClassVar[str] = DRAW.pattern
 
     def method_of(self, content: str, model: Chain, draws: bool, view: View) -> Method | None:
         """None if this is no sample. `draws` says that a random draw lies behind it."""
@@ -127,6 +126,15 @@ class Sample(Check):
         if sum(map(str.isdigit, made)) > sum(map(str.isalpha, made)):
             return facts | {"remark": "still_ids"}
         return facts | {"remark": "too_short" if self.is_too_short(made) else "not_the_chain"}
+
+    def made_by(self, observation: Observation, view: View) -> str:
+        length = len(made_up(observation, view)) if isinstance(observation.value, String) else 0
+        asked = [
+            each
+            for each in view.lineage.numbers_for(observation)
+            if each > 5 and abs(each - length) < 5
+        ]
+        return f"^{asked[0]}$" if asked and self.is_too_short("x" * length) else DRAW.pattern
 
     def is_too_short(self, content: str) -> bool:
         return False

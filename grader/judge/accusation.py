@@ -14,6 +14,12 @@ def uncomputed(state: Explanation, check: Check) -> list[Candidate]:
     """The observations of the right value that do not follow from the text."""
     search = state.search
     found = [*search.candidates(check, ())]
+    # Another result may lie near enough to pass for a form of this one.
+    found = [
+        each
+        for each in found
+        if each.origin is Origin.TYPED or state.claimants(each.observation) <= {check}
+    ]
     # Worked out from a typed rounding, it is only near.
     near = [each for each in search.near(check, ()) if not state.claimants(each.observation)]
     found = found or [

@@ -34,15 +34,13 @@ def best_candidate(
 
 def is_from_sweep(state: Explanation, seen: Observation) -> bool:
     """Of many tables tried in a loop, one will come near by design and not by rounding."""
-    if not any(each.site.in_loop for each in state.search.main.copies_of(seen)):
-        return False
-    own = state.lineage.behind(seen)
-    tables = [
-        each
+    loops = {each.step for each in state.search.main.copies_of(seen) if each.site.in_loop}
+    return bool(loops) and any(
+        each.step in loops
+        and isinstance(each.observation and each.observation.value, Grid)
+        and not state.lineage.behind(seen).isdisjoint(each.nodes)
         for each in attempts_in(state)
-        if each.observation and isinstance(each.observation.value, Grid)
-    ]
-    return any(not own.isdisjoint(each.nodes) for each in tables)
+    )
 
 
 def _is_taken(state: Explanation, candidate: Candidate, taken: Sequence[Observation]) -> bool:

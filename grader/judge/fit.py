@@ -88,8 +88,10 @@ class Fitter:
             )
             if is_stray and not is_in_place:
                 return None
-            is_weak |= self.lacks_table(check)
-            is_far = is_weak and gap > NEAR and not self.converts(check)
+            is_weak |= self.lacks_table(check) or gap >= OTHER_KIND
+            is_far = (
+                is_weak and (gap > NEAR or (seen and seen.value == 0)) and not self.converts(check)
+            )
             if (is_far or (attempt.is_repeat and distance)) and not (
                 is_likely and (distance or 0) < 1.5
             ):

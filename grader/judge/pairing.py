@@ -21,26 +21,12 @@ def pair(state: Explanation, checks: list[Check], found: Mapping[Check, Observat
     nodes = {check: state.lineage.nodes_of(seen) for check, seen in found.items()}
     spent = {node for each in nodes.values() for node in each}
     behind = ancestors(spent, state.landmarks.keys() - spent)
-    numbers = [each for each in attempts_in(state) if each.is_number]
-    on_the_way = ancestors(
-        parent for each in numbers for node in each.nodes for parent in node.parents
-    )
-
-    def is_free(attempt: Attempt) -> bool:
-        if not attempt.is_number:
-            return not attempt.is_repeat
-        is_result = (
-            attempt.is_shown
-            or attempt.is_repeat
-            or on_the_way.isdisjoint(attempt.nodes)
-            or _is_top_level(attempt)
-        )
-        return is_result and not behind.issuperset(attempt.nodes)
-
+    free = [each for each in attempts_in(state) if _is_result(each, state)]
+    free = [each for each in free if not (each.is_number and behind.issuperset(each.nodes))]
     places = {
         check: own[-1].order for check, own in nodes.items() if own and check.sort == "number"
     }
-    pairing = _Pairing(Fitter.of(state), checks, [*filter(is_free, attempts_in(state))], places)
+    pairing = _Pairing(Fitter.of(state), checks, free, places)
     while offers := list(pairing.offers()):
         # A check that others follow from chooses before them.
         later = {each for check in {each[1] for each in offers} for each in state.followers(check)}
@@ -48,8 +34,13 @@ def pair(state: Explanation, checks: list[Check], found: Mapping[Check, Observat
     return pairing.pairs
 
 
-def _is_top_level(attempt: Attempt) -> bool:
-    return bool(attempt.observation and not attempt.observation.site.in_function)
+def _is_result(attempt: Attempt, state: Explanation) -> bool:
+    """Unlike a second copy of a table, or a total on the way to a mean."""
+    if not (attempt.observation and attempt.is_number):
+        return not attempt.is_repeat
+    site = attempt.observation.site
+    is_kept = site.role == "returned" or not site.in_function
+    return attempt.is_shown or (is_kept and not state.cleared.issuperset(attempt.nodes))
 
 
 @dataclass

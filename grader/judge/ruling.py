@@ -48,6 +48,7 @@ def finding(search: Search, check: Check, ruling: Ruling, sound: set[Statement])
         place = blame.attempt.step.cell, blame.attempt.step.line
     failure = blame.failure if blame else verdict.failed
     fix_at = failure.place if failure else place if verdict.status == "fail" else None
+    made_by = ruling.made_by or (check.made_by(seen, search.main) if seen and blame else "")
     return Finding(
         check=check.id,
         part=check.part,
@@ -60,9 +61,7 @@ def finding(search: Search, check: Check, ruling: Ruling, sound: set[Statement])
         undecided=verdict.status in ("pass", "carried") and bool(verdict.doubt),
         doubt=verdict.doubt,
         gap=gap,
-        fix_at=place_to_fix(blame, check, ruling.made_by or check.made_by, sound)
-        if blame
-        else fix_at,
+        fix_at=place_to_fix(blame, check, made_by, sound) if blame else fix_at,
         failed_at=(failure.cell, failure.line) if failure else None,
         facts=_facts(search, check, ruling),
         figure=figure,

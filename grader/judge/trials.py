@@ -203,7 +203,9 @@ class _Planner:
         seen = self.state.seen(check)
         if isinstance(check, Part) and Fitter.of(self.state).is_whole_text(check):
             seen = [each for each in seen if isinstance(each.value, Sequence)]  # as ids
-        return check in self.lost or not seen
+        # A right table that a result was not computed from is of no use to it.
+        is_unused = check.sort == "table" and any(each.id == check.charged_to for each in self.lost)
+        return check in self.lost or is_unused or not seen
 
     @cached_property
     def _wanted(self) -> list[Check]:
