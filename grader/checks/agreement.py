@@ -102,9 +102,10 @@ class _Number:
 
     @property
     def place(self) -> Observation:
-        """Where the loss is computed, rather than where it is shown."""
+        """Where the loss is computed or typed, rather than where it is shown."""
         losses = [each for each in self.own if does(each, LOSS)]
-        latest = max(losses, key=lambda each: each.order, default=None)
+        typed = [each for each in self.own if self.value in each.statement.constants]
+        latest = max(losses or typed, key=lambda each: each.order, default=None)
         return pointing_at(self.observation, latest) if latest else self.observation
 
 
