@@ -1,11 +1,13 @@
 """Makes a record of an output folder that 0.1.1 wrote, which kept results but no notebooks."""
 
+import re
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
 from grader.classroom.own_files import our_result
 from grader.classroom.record import ClassRecord, Copy, Graded, Settings, Store
+from grader.classroom.rows import row_of
 from grader.classroom.spreadsheet import read_sheet, safe_csv, unguarded
 from grader.errors import UsageError
 from grader.intake.store import Kept
@@ -18,7 +20,7 @@ GRADES = ("submission", "name", "student_id", "status", "score", "max_score")
 INPUTS = ("file", "fate", "submission")
 
 
-def adopt(store: Store) -> ClassRecord | None:
+def adopt(store: Store, overrides_named: bool = False) -> ClassRecord | None:
     out = store.out
     paths = sorted(out.glob("*/result.json"), key=lambda path: -path.stat().st_mtime)
     results = {path.parent.name: each for path in paths if (each := our_result(path.parent))}
@@ -28,6 +30,12 @@ def adopt(store: Store) -> ClassRecord | None:
     listed = {row[0] for row in grades}
     # Earlier commands left their results too. Those by the class's rubric and text belong to it.
     model = max(results.values(), key=lambda each: (bool(each.checks), each.submission in listed))
+    # 0.1.1 gave `ada` the id `in-ada` once there was a second of that name, and left the first.
+    renamed = {
+        (id_[dash.end() :], results[id_].file)
+        for id_ in listed & results.keys()
+        for dash in re.finditer("-", id_)
+    }
     fates, superseded = defaultdict(list), defaultdict(list)
     for label, fate, id_, *_ in inputs:
         if fate == "superseded":
@@ -38,7 +46,7 @@ def adopt(store: Store) -> ClassRecord | None:
         id_: Graded(
             hand_in=Kept(
                 id=id_,
-                label=each.file,
+                label=fates[id_][0][0] if fates[id_] else each.file,
                 students=each.students,
                 late=each.late,
                 superseded=tuple(superseded[id_]),
@@ -48,6 +56,7 @@ def adopt(store: Store) -> ClassRecord | None:
         )
         for id_, each in sorted(results.items())
         if (each.title, each.text_sha256) == (model.title, model.text_sha256)
+        and (id_ in listed or (id_, each.file) not in renamed)
         and (not each.checks or points_of(each) == points_of(model))
     }
     settings = Settings(
@@ -56,6 +65,12 @@ def adopt(store: Store) -> ClassRecord | None:
         overrides=_remembered_overrides(store),
     )
     has_overrides = bool(settings.overrides) or (out / "overrides.csv").is_file()
+    decided = [id_ for id_ in graded if id_ in listed and row_of(results[id_]).overridden]
+    if decided and not (has_overrides or overrides_named):
+        raise UsageError(
+            f"The grade of {decided[0]} in {out} has an override, but the folder does not say from "
+            "which file. Copy its hidden files too, or give `grade` that file with --overrides."
+        )
     has_students = any(each.hand_in.students for each in graded.values())
     return ClassRecord(
         settings=settings,

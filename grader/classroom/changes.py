@@ -2,6 +2,7 @@
 
 from grader.classroom.gradebook import listed
 from grader.classroom.record import Graded
+from grader.classroom.roll import Roll
 from grader.classroom.rows import Row
 from grader.classroom.standing import EARLIER_DECISION
 from grader.classroom.state import State
@@ -28,6 +29,14 @@ def on_changes(
         "No longer in the class": sorted(before.keys() - {row.id for row in rows}),
     }
     return [f"{case} ({len(ids)}): {listed(ids)}" for case, ids in cases.items() if ids]
+
+
+def on_old_times(merged: Merged, roll: Roll) -> list[str]:
+    """For a command that brings new attempts, but no new worksheet or roster."""
+    timeless = {each.id for each in roll.hand_ins if not each.time} & roll.lateness.by_id.keys()
+    if not (roll.rubric.late and (ids := [id_ for id_ in merged.replaced if id_ in timeless])):
+        return []
+    return [f"Still timed by their earlier attempt, until you name a new export: {listed(ids)}"]
 
 
 def on_overrides(state: State) -> list[str]:

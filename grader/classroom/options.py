@@ -83,7 +83,12 @@ def settings_for(options: Options, old: Settings | None, rubric: Rubric, store: 
     path = options.gradebook or (old and old.gradebook and store.path(old.gradebook))
     if path and (options.gradebook or options.column):
         header = [name.strip() for name in read_people(path)[0].header]
-        remembered = old.column if old and old.column in header else None
+        remembered = None if options.column or not old else old.column
+        if remembered and remembered not in header:  # it may be another assignment's export
+            raise UsageError(
+                f"{path} has no column '{remembered}', which was filled in so far. Say which to "
+                "fill, with --column."
+            )
         gradebook = read_gradebook(path, options.column or remembered, rubric)
         changes["column"] = header[gradebook.column]
         changes["gradebook"] = options.gradebook and store.keep(read_file(path), path)

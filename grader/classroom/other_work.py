@@ -18,6 +18,12 @@ def refuse_other_download(new: list[Kept], earlier: dict[str, Graded], store: St
         raise UsageError(f"This looks like another assignment than {store.out}: {sign}. {OR}")
 
 
+def refuse_other_term(new: list[Kept], earlier: dict[str, Graded], store: Store) -> None:
+    """For a command with another text, on which the whole class would be graded again."""
+    if new and not any(each.id in earlier for each in new):
+        raise UsageError(f"{store.out} has other students, graded on another text. {OR}")
+
+
 def _renamed(new: list[Kept], olds: dict[str, Kept]) -> str:
     ours = {each.assignment for each in olds.values()} - {""}
     for name in sorted({each.assignment for each in new} - {""}) if ours else ():

@@ -10,7 +10,7 @@ from filelock import Timeout
 
 from grader.cache import digest
 from grader.classroom.adoption import adopt, wrote_class_files
-from grader.classroom.changes import on_changes, on_overrides
+from grader.classroom.changes import on_changes, on_old_times, on_overrides
 from grader.classroom.continuity import (
     next_attempt,
     refuse_to_mix,
@@ -27,7 +27,7 @@ from grader.classroom.options import (
     settings_for,
     text_for,
 )
-from grader.classroom.other_work import refuse_other_download, refuse_worse_work
+from grader.classroom.other_work import refuse_other_download, refuse_other_term, refuse_worse_work
 from grader.classroom.own_files import ClassFiles, our_result, remove_report, set_strays_aside
 from grader.classroom.record import ClassRecord, Graded, Settings, Store
 from grader.classroom.reports import Reports
@@ -80,7 +80,7 @@ class Update:
 
     def __init__(self, options: Options, store: Store) -> None:
         self.options, self.store = options, store
-        old = store.read() or adopt(store)
+        old = store.read() or adopt(store, overrides_named=bool(options.overrides))
         if old and (store.out / OVERRIDES).is_file():
             old = old.model_copy(update={"is_class": True})
         self.old = old
@@ -112,6 +112,8 @@ class Update:
         self.named = [each.id for each in kept]
         if remembered and not options.regrade:
             refuse_other_download(kept, self.earlier, store)
+            if options.corpus and remembered.rubric.source and text != remembered.text:
+                refuse_other_term(kept, self.earlier, store)
         self.merged = merge([each.hand_in for each in self.earlier.values()], kept)
         self.record = self._planned(settings)
         self._remove()
@@ -165,6 +167,8 @@ class Update:
         if self.earlier and self.record.is_class:
             notes += on_changes(self.merged, self.earlier, before, folder.rows())
         notes += [*on_overrides(folder.state()), *folder.state().roll.lateness.notes]
+        if not (self.options.gradebook or self.options.roster):
+            notes += on_old_times(self.merged, folder.state().roll)
         if self.has_class_files:
             notes += set_strays_aside(store.out, folder.state().published.keys())
             notes += folder.write_class_files()

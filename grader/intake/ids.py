@@ -81,10 +81,16 @@ def _known(
     pair(lambda each: each.place and each.place.from_out)
     pair(lambda each: printable(each.key), is_one_person)
     pair(lambda each: each.platform == "blackboard" and each.students[0].ids)  # a new title
-    if not all(old.key for old in earlier):  # a folder from 0.1.1 has nothing but ids
+    if not all(old.key for old in earlier):  # 0.1.1 kept only ids and the paths of files
+        paths = {os.path.abspath(old.label) for old in earlier if not old.key}
+        pair(lambda each: min(paths & _paths_of(each), default=""), lambda old, _: not old.key)
         alone = [replace(each, id=id_) for each, id_ in zip(new, unused_ids(new, ()), strict=True)]
         pair(lambda each: each.id, lambda old, _: not old.key, alone)
     return known
+
+
+def _paths_of(hand_in: HandIn) -> set[str]:
+    return {os.path.abspath(each.label) for each in hand_in.entries or [hand_in]}
 
 
 def _names_within(hand_in: HandIn) -> set[str]:

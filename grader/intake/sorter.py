@@ -55,7 +55,7 @@ class Sorter:
                 self._keep_whole(plain(folder.name, str(folder), *inside), inside)
         for path in paths:
             if path.is_dir():
-                self._sort(list(folder_entries(path, out.resolve())))
+                self._sort_folder(path, out.resolve())
             elif not path.exists():
                 raise UsageError(f"There is no file or folder {path}.")
             elif not self._sort_zip(path, alone):
@@ -73,6 +73,14 @@ class Sorter:
                 )
                 self._keep_whole(hand_in, self._members(path) if entry.is_zip else [])
         return [*self._plain, *(self._latest(*each) for each in self._sent.items())]
+
+    def _sort_folder(self, path: Path, out: Path) -> None:
+        """One that the command names holds a class, unless the roster says whose it is."""
+        if self.on_roster(path.name):
+            inside = list(folder_entries(path, out, own=True))
+            if inside and not self._is_class(path.name, inside, 0, alone=False):
+                return self._keep_whole(plain(path.name, str(path), *inside), inside)
+        return self._sort(list(folder_entries(path, out)))
 
     def _sort_zip(self, path: Path, alone: bool) -> bool:
         """Sort a zip that the command names, unless it is one student's."""

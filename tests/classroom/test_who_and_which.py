@@ -168,3 +168,70 @@ def test_a_full_disk_is_named_and_the_same_command_goes_on():
         done = grade("ada/step1.ipynb")
     assert done.status == 3 and "disk is full" in done.said
     assert "Added (1)" in grade("ada/step1.ipynb").said
+
+
+def as_from_0_1_1():
+    """Its reports and class files are a subset of today's."""
+    shutil.rmtree("graded/.record")
+
+
+def test_a_file_that_0_1_1_graded_keeps_its_id():
+    grade("ada/step1.ipynb", "bo/step1.ipynb", "in")
+    as_from_0_1_1()
+    grade(Path("ada/step1.ipynb").resolve())
+    grade("in", save("late/Lee.ipynb", work()))
+    assert scores().keys() == {"ada-step1", "bo-step1", "Lee", "late-Lee", "kim"}
+
+
+def test_a_report_that_0_1_1_left_under_a_former_id_is_no_student():
+    grade("in", "--out=first")
+    grade("in", save("late/Lee.ipynb", work()))
+    shutil.copytree("first/Lee", "graded/Lee")
+    as_from_0_1_1()
+    assert "moved to graded/earlier: Lee" in grade().said
+    assert scores().keys() == {"in-Lee", "late-Lee", "kim"}
+
+
+def test_another_assignments_export_is_not_filled_in_unasked():
+    grade("in", "--gradebook", save("book.csv", "Student,ID,Step 1 (8)\nLee,1,\n"))
+    done = grade("--gradebook", save("book.csv", "Student,ID,Step 2 (9)\nLee,1,\n"))
+    assert done.status == 2 and "'Step 1 (8)'" in done.said
+    assert grade("--gradebook=book.csv", "--column=Step 2").status == 0
+
+
+def test_next_terms_class_is_not_added_to_this_one():
+    grade("in", "--corpus", save("this.txt", "To be, or not to be.\n" * 100))
+    assert grade("ada/step1.ipynb", "--corpus=this.txt").status == 0
+    done = grade("bo", "--corpus", save("next.txt", "That is the question.\n" * 100))
+    assert done.status == 2 and "another text" in done.said
+
+
+def test_a_named_folder_is_the_students_whose_name_it_has():
+    save("ada/helpers.py", "x = 1")
+    done = grade("ada", "bo", "--roster", save("roster.csv", "Name,ID\nAda L,ada\nBo T,bo\n"))
+    assert done.graded == {"ada": ["helpers.py", "step1.ipynb"], "bo": ["step1.ipynb"]}
+
+
+def test_a_copy_without_hidden_files_drops_no_override():
+    grade("in", "--overrides", save("mine.csv", f"{OVERRIDES}Lee,loss,4,\n"))
+    as_from_0_1_1()
+    assert grade().status == 2
+    assert grade("--overrides=mine.csv").status == 0 and scores()["Lee"] == 99
+
+
+def test_no_feedback_stays_for_a_student_who_was_taken_out():
+    grade(download("canvas", 5, 1), "in")
+    grade("--remove=s1_1")
+    assert not Path("graded/feedback.zip").exists()
+
+
+def test_a_new_attempt_does_not_pass_for_on_time_by_an_old_worksheet():
+    late = "late: {percent_per_day: 10, due: 2026-10-03 23:59, timezone: UTC}"
+    sheet = save(
+        "sheet.csv", "Identifier,Full name,Handed in\nParticipant 1,Ada,2026-10-02 08:00\n"
+    )
+    name, rubric = "Ada_1_assignsubmission_file/a.ipynb", f"extends: default\n{late}\n"
+    grade(
+        save("a.zip", {name: work("loss")}), "--roster", sheet, "--rubric", save("r.yaml", rubric)
+    )
+    assert "timed by their earlier attempt" in grade(save("a.zip", {name: work()})).said
