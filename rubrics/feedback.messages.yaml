@@ -5,7 +5,7 @@ wrong_table: >-
   {{ wrong_cells }} of its {{ cells }} cells differ. The furthest off is {{ row }} followed by
   {{ column }}: {{ your_entry }}, where {{ right_entry }} is expected.
 wrong_value: What your notebook computed here does not match the expected result.
-wrong_cause: What goes into it is right, so the mistake is on this line or in the few that lead to it.
+wrong_cause: The mistake is most likely on this line, or in the few that lead to it.
 missing_title: "{{ title }}: not found"
 missing: No value in a fresh run of your notebook matches this result.
 missing_number: No value in a fresh run of your notebook matches the checkpoint, {{ checkpoint }}.
@@ -24,16 +24,18 @@ missing_evidence: The notebook computed more than the grader could record, so th
 remark_wrong_size: Your table is {{ size }}, where {{ right_size }} is expected.
 remark_not_numbers: "{{ count }} of its entries are NaN or infinite, as after dividing by zero."
 remark_all_alike: Every entry of your table is {{ entry }}.
+remark_rows_off: The rows of your table sum to between {{ smallest_row_sum }} and {{ largest_row_sum }}. Each should sum to 1.
+remark_not_inverse: This map, and the one the other way, do not undo each other for every character.
 remark_rows_alike: Every row of your table is the same.
 remark_outline: Your value is a {{ type }} of size {{ size }}, which does not hold what this task asks for.
 remark_nothing: Your value is None. A function may lack its return, or a method such as sort may work in place.
 remark_method: Your value is a method, not its result. A call needs brackets.
 remark_partly_scored: Your value, {{ yours }}, is the loss of only the first {{ count }} pairs. On all of them it is {{ right }}.
 remark_guarded: Your value is {{ yours }}, where {{ right }} is expected. It is what results when {{ constant }} keeps each probability away from zero.
-remark_too_short: Your sample is too short. It has {{ length }} characters, and begins {{ excerpt }}.
+remark_too_short: Your sample is too short. Its length is {{ length }}, and it begins {{ excerpt }}.
 remark_still_ids: Your sample is still ids, not characters. It begins {{ excerpt }}.
 remark_not_the_chain: Your sample does not follow the rows of your table. It begins {{ excerpt }}.
-remark_wrong_input: It is computed from {{ input }}, which is not what this task needs. With that put right, your code gives the right result.
+remark_wrong_input: It is computed from {{ input }}, which does not hold what this task needs. With that put right, your code gives the right result.
 remark_wrong_again: It is still wrong once your earlier mistake is put right, so it has one of its own.
 remark_unfollowing: It has the right value on the course text, but not on another text, so it does not follow from the text.
 
@@ -63,6 +65,7 @@ doubt_written_again: "{{ title }}: wrong, and written like an earlier wrong resu
 doubt_entangled: "{{ title }}: comes from an earlier wrong result, but no repair restored it. No points were given."
 doubt_unrepaired: "{{ title }}: comes from an earlier wrong result that could not be put right for a trial. The points were given."
 doubt_unnamed: Several results are wrong for no reason that has a name. They may have one cause.
+doubt_unplaced: "{{ title }}: not found, but a result that nothing explains stands where it would be."
 doubt_runner_up: "{{ title }}: another mistake explains it as well."
 doubt_package: "{{ title }}: needs a package that is not installed ({{ detail }})."
 doubt_limit: "Points were lost, and a limit was met: {{ detail }}"

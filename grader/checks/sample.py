@@ -121,7 +121,7 @@ class Sample(Check):
     def facts(self, observation: Observation | None, expected: object, view: View) -> Facts:
         if not (observation and isinstance(observation.value, String)):
             return {}
-        made = made_up(observation, view).strip()
+        made = made_up(observation, view).removesuffix("\n")
         facts = {"excerpt": repr(observation.value.content[:50]), "length": str(len(made))}
         if sum(map(str.isdigit, made)) > sum(map(str.isalpha, made)):
             return facts | {"remark": "still_ids"}

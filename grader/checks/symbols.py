@@ -285,6 +285,9 @@ class Codec(Check):
             return 0.5 * (in_order and len(set(value.ids or ())) == len(expected))
         return 1 if isinstance(value, Outline) and value.type == "dict" else None
 
+    def facts(self, observation: Observation | None, expected: Labels, view: View) -> Facts:
+        return {"remark": "not_inverse"} if observation and _tokens(observation) else {}
+
     def supplies(self, work: Work) -> list[dict[str, Any]]:
         labels = self.expected(work)
         return [

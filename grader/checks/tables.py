@@ -124,6 +124,12 @@ class Table(Check):
             return facts
         cell = np.unravel_index(np.nan_to_num(np.abs(table - right)).argmax(), right.shape)
         sums = np.nansum(table, axis=-1)
+        if (
+            np.allclose(right.sum(axis=-1), 1)
+            and (table >= 0).all()
+            and not np.allclose(sums, 1, 0.01)
+        ):
+            facts.setdefault("remark", "rows_off")
         return facts | {
             "row": show_token(labels[cell[0]]),
             "column": show_token(labels[cell[-1]]),

@@ -18,6 +18,7 @@ ATTENTION = {
     "entangled": "Points lost that may follow from an earlier mistake",
     "unnamed": "Several mistakes without a name",
     "unrepaired": "Carried without a trial, points given",
+    "unplaced": "A result is missing, and another is unexplained",
     "package": "Needs a package that is not installed",
     "lost_evidence": "Points lost, and some evidence was not recorded",
     "limit": "Points lost, and a limit was met",

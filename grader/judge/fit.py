@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from grader.checks import Check, Work, given_text
-from grader.checks.numbers import OTHER_KIND
+from grader.checks.numbers import OTHER_KIND, SHAPELESS
 from grader.judge.attempts import Attempt, attempts_in
 from grader.judge.explanation import Explanation
 from grader.judge.search import Candidate
@@ -90,7 +90,7 @@ class Fitter:
                 return None
             is_weak |= self.lacks_table(check) or gap >= OTHER_KIND
             is_far = (
-                is_weak and (gap > NEAR or (seen and seen.value == 0)) and not self.converts(check)
+                is_weak and (gap > NEAR or (seen and gap == SHAPELESS)) and not self.converts(check)
             )
             if (is_far or (attempt.is_repeat and distance)) and not (
                 is_likely and (distance or 0) < 1.5

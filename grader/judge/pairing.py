@@ -1,5 +1,6 @@
 """Pairs each check that no value explains with its attempt, by inputs and by place."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -16,7 +17,7 @@ UNLIKELY = 0.75
 MISPLACED = 0.25  # the cost of each further one, beside 1 for a wrong input
 
 
-def pair(state: Explanation, checks: list[Check], found: Mapping[Check, Observation]) -> Pairs:
+def pair(state: Explanation, checks: list[Check], found: Mapping[Check, Observation]) -> "Pairing":
     """The best fits choose first. `found` has the results that need no attempt."""
     nodes = {check: state.lineage.nodes_of(seen) for check, seen in found.items()}
     spent = {node for each in nodes.values() for node in each}
@@ -26,12 +27,25 @@ def pair(state: Explanation, checks: list[Check], found: Mapping[Check, Observat
     places = {
         check: own[-1].order for check, own in nodes.items() if own and check.sort == "number"
     }
-    pairing = _Pairing(Fitter.of(state), checks, free, places)
+    pairing = Pairing(Fitter.of(state), checks, free, places)
     while offers := list(pairing.offers()):
         # A check that others follow from chooses before them.
-        later = {each for check in {each[1] for each in offers} for each in state.followers(check)}
-        pairing.settle(*min(offers, key=lambda each: (each[1] in later, each[0]))[1:])
-    return pairing.pairs
+        later = {
+            each for check in {each.check for each in offers} for each in state.followers(check)
+        }
+        # And one with few options before one that can do with another.
+        options = Counter((each.check, each.cost) for each in offers)
+        best = min(
+            offers,
+            key=lambda each: (
+                each.check in later,
+                each.cost,
+                options[each.check, each.cost],
+                each.rank,
+            ),
+        )
+        pairing.settle(best)
+    return pairing
 
 
 def _is_result(attempt: Attempt, state: Explanation) -> bool:
@@ -43,32 +57,55 @@ def _is_result(attempt: Attempt, state: Explanation) -> bool:
     return attempt.is_shown or (is_kept and not state.cleared.issuperset(attempt.nodes))
 
 
+@dataclass(frozen=True)
+class _Offer:
+    check: Check
+    attempt: Attempt
+    fit: Fit
+    cost: float
+    rank: tuple[float, ...]  # among those of one cost
+
+
 @dataclass
-class _Pairing:
+class Pairing:
     fitter: Fitter
     checks: list[Check]
     free: list[Attempt]
     places: dict[Check, int]  # of each numeric result, its order in the run
     pairs: Pairs = field(default_factory=dict)
 
-    def offers(self) -> Iterator[tuple[tuple[float, ...], Check, Attempt, Fit]]:
+    def offers(self) -> Iterator[_Offer]:
         for at, check in enumerate(self.checks):
             for attempt in self.free if check not in self.pairs else ():
-                swaps = self._swaps(check, attempt)
-                is_in_place = swaps <= SWAPS_ALLOWED and self._is_due(check, attempt)
-                if fit := self.fitter.fit(check, attempt, is_in_place):
-                    cost = fit.distance + MISPLACED * max(0, swaps - SWAPS_ALLOWED)
-                    if cost == fit.distance or cost < 1.5:
-                        cost += UNLIKELY * self._is_unlikely(check)
-                        yield (
-                            (cost, fit.is_repeat, fit.gap, fit.is_hidden, at, fit.order),
-                            check,
-                            attempt,
-                            fit,
-                        )
+                if not (fit := self.fitter.fit(check, attempt, self._is_in_place(check, attempt))):
+                    continue
+                cost = fit.distance + MISPLACED * max(
+                    0, self._swaps(check, attempt) - SWAPS_ALLOWED
+                )
+                if cost == fit.distance or cost < 1.5:
+                    rank = fit.is_repeat, fit.gap, fit.is_hidden, at, fit.order
+                    yield _Offer(
+                        check, attempt, fit, cost + UNLIKELY * self._is_unlikely(check), rank
+                    )
 
-    def settle(self, check: Check, best: Attempt, fit: Fit) -> None:
-        self.pairs[check] = best, fit
+    def has_a_stranger(self, check: Check) -> bool:
+        """Whether a result that nothing explains stands where this one would."""
+        return any(
+            each.is_shown
+            and each.is_number
+            and not each.is_repeat
+            and self._is_in_place(check, each)
+            and self.fitter.may_be(check, each)
+            and self.fitter.state.lineage.trained.isdisjoint(each.nodes)
+            for each in self.free
+        )
+
+    def _is_in_place(self, check: Check, attempt: Attempt) -> bool:
+        return self._swaps(check, attempt) <= SWAPS_ALLOWED and self._is_due(check, attempt)
+
+    def settle(self, offer: _Offer) -> None:
+        check, best = offer.check, offer.attempt
+        self.pairs[check] = best, offer.fit
         marks = self.fitter.marks
         behind = ancestors(best.nodes, marks)
         self.free = [

@@ -99,7 +99,8 @@ class _Bench:
         idle = [
             each for each in bystanders if each.sort == "number" and not latest.state.seen(each)
         ]
-        pairs = pair(latest.state, [*rest, *idle], latest.found)
+        pairing = pair(latest.state, [*rest, *idle], latest.found)
+        pairs = pairing.pairs
         for check in rest:
             ruling = self._uncomputed(check, pairs.get(check))
             if check in pairs and not (ruling and ruling.verdict.diagnosis):
@@ -107,8 +108,12 @@ class _Bench:
                 # An earlier mistake may be all that is wrong with it on the twin.
                 is_wrong_anyway = ruling and ruling.verdict.status == attempted.verdict.status
                 ruling = ruling if is_wrong_anyway else attempted
-            why = "Nothing has its value or its inputs."
-            self.rulings[check] = ruling or Ruling(Verdict("missing"), why)
+            if not ruling:
+                doubt = "unplaced" if pairing.has_a_stranger(check) else None
+                ruling = Ruling(
+                    Verdict("missing", doubt=doubt), "Nothing has its value or its inputs."
+                )
+            self.rulings[check] = ruling
 
     def _payer(self, patch: Patch) -> Check | None:
         """A mistake is charged to the first check that it spoils."""
@@ -148,7 +153,8 @@ class _Bench:
             why = "Putting this value right restores later results."
             return Ruling(Verdict("fail", seen), why, blame=blame)
         facts = patch.check.facts(seen, search.expected(patch.check), search.main)
-        facts |= {"remark": "wrong_input", "input": seen.name if seen else patch.attempt.name}
+        name = (seen.name if seen else patch.attempt.name) or "a function's result"
+        facts |= {"remark": "wrong_input", "input": name}
         why = f"Putting {patch.check.id} right restores it."
         return Ruling(Verdict("fail", facts=facts), why, blame=blame)
 

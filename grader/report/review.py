@@ -14,13 +14,14 @@ def reasons_to_review(
     judgement: Judgement, checks: Sequence[CheckResult], notebook: Notebook, rubric: Rubric
 ) -> tuple[Doubt, ...]:
     reasons: dict[tuple[str, str | None], str] = {}
+    required = {each.id for each in checks if not each.extra_credit}
     for finding in judgement.findings:
-        if finding.check in rubric.checks and finding.doubt:
+        is_idle = finding.doubt == "unplaced" and finding.check not in required
+        if finding.check in rubric.checks and finding.doubt and not is_idle:
             reasons[finding.doubt, finding.check] = ""
         failure = failure_at(finding.failed_at, judgement)
         if finding.check in rubric.checks and failure and failure.hint == "import":
             reasons["package", finding.check] = what_happened(failure.incident, rubric)
-    required = {each.id for each in checks if not each.extra_credit}
     unnamed = {
         each.check: each.failed_at
         for each in judgement.findings
