@@ -4,6 +4,7 @@ import os
 import random
 import string
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 from helpers import cells_of, write_notebook
@@ -35,6 +36,7 @@ def made_up_play(length=14_000):
     return text
 
 
+@cache
 def made_up_names(count=3000):
     rng = random.Random(0)
     starts = [*"bcdfghjklmmnnprrsstvwxyz", "qu", "ch", "br", ""]

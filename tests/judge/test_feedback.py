@@ -21,6 +21,11 @@ NAMES = [
 ]
 
 
+@pytest.fixture(scope="module")
+def grade_names(launcher, tmp_path_factory):
+    return Grader(launcher, tmp_path_factory.mktemp("names"), made_up_names(), load_rubric("names"))
+
+
 def line_to_fix(cells, check):
     return cells[check.fix_at.cell - 1].split("\n")[check.fix_at.line - 1]
 
@@ -69,9 +74,9 @@ def test_a_full_score_is_told_to_fix_nothing(grade):
     )
 
 
-def test_our_own_stop_of_training_is_nothing_to_fix(launcher, tmp_path):
+def test_our_own_stop_of_training_is_nothing_to_fix(grade_names):
     network = "W = torch.randn(27, 27, requires_grad=True)\nfor step in range(10**9):\n    loss = -(N * W.log_softmax(1)).sum() / N.sum()\n    W.grad = None\n    loss.backward()\n    W.data -= W.grad"
-    result = Grader(launcher, tmp_path, made_up_names(), load_rubric("names"))([*NAMES, network])
+    result = grade_names([*NAMES, network])
     assert (set(lost(result)), result.problems) == ({"heatmap", "sample"}, ())
     assert result.check("sample").fix_at is None
 
@@ -97,9 +102,15 @@ def test_a_target_with_a_german_comment_is_no_accusation(grade_on_course):
     assert reasons(result) == {("noted", "val_loss")}
 
 
-def test_a_label_is_no_sample_of_names(launcher, tmp_path):
+def test_a_typed_loss_over_names_is_named(grade_names):
+    checkpoint = grade_names(NAMES).check("loss").values[0].checkpoint
+    result = grade_names(edited("-(N * P.log()).sum() / N.sum()", checkpoint, cells=NAMES))
+    assert lost(result) == {"heatmap": None, "sample": None, "loss": "hard_coded"}
+
+
+def test_a_label_is_no_sample_of_names(grade_names):
     label = 'n = len(names)\nprint("Names in it:", n)'
-    result = Grader(launcher, tmp_path, made_up_names(), load_rubric("names"))([*NAMES, label])
+    result = grade_names([*NAMES, label])
     assert lost(result) == {"heatmap": None, "sample": None}
     assert result.check("sample").status == "missing"
 

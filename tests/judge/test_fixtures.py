@@ -122,7 +122,19 @@ def test_any_right_way_is_right(graded, name):
     ],
 )
 def test_a_labelled_notebook(graded, folder, name):
-    assert_agrees(LABELS[folder][name], graded(FIXTURES / folder, name, text_for(folder, name)))
+    label, text = LABELS[folder][name], text_for(folder, name)
+    if text == made_up_names() and label.get("group") == "typed":
+        label = label | {"diagnoses": {}}  # what was typed is no figure of the made-up list
+    assert_agrees(label, graded(FIXTURES / folder, name, text))
+
+
+@needs_course_files
+@pytest.mark.parametrize(
+    "name", [n for n, each in LABELS["names"].items() if each["group"] == "typed"]
+)
+def test_a_typed_figure_of_the_real_names(graded, name):
+    real = (COURSE / "data" / "names.txt").read_text()
+    assert_agrees(LABELS["names"][name], graded(FIXTURES / "names", name, real))
 
 
 @needs_course_files
