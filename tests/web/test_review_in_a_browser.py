@@ -24,7 +24,7 @@ RIGHT = [READ, "letters = sorted(set(text))\nprint(len(letters))"]
 TYPED = [*RIGHT, "loss = 2.4549\nprint('loss', loss)"]
 ANSWER = "We add one to every count so that no pair is impossible."
 STUDENTS = range(1, 61)
-UNREADABLE, TYPISTS = 60, range(1, 6)
+UNREADABLE, TYPISTS, MARKED_IN_THE_FILE = 60, range(1, 6), range(13, 60)
 
 
 def write_download(folder):
@@ -106,7 +106,7 @@ def test_from_download_to_gradebook_and_feedback(tmp_path):
             ann.go("0m", "Send it again", Keys.ENTER)
             assert "Number 02" in ann.text("h1")
 
-            ben.go("2am", "Half for the idea", Keys.ENTER)
+            ben.go("2am", "Close", Keys.ENTER)
             assert "and 4 more" in ben.text("#said") and ANSWER in ben.text("details[open]")
             ann.go("1", Keys.ENTER)
             assert "Ben" in ann.text("details[open] .refusal")
@@ -114,6 +114,9 @@ def test_from_download_to_gradebook_and_feedback(tmp_path):
             ann.go(Keys.ENTER)  # what she typed is still there
         ann.type("4", Keys.ENTER)
         assert "did not answer" in ann.text("details[open] .refusal:not([hidden])")
+        # A third reviewer works in the file, which also keeps this test short.
+        with (out / "overrides.csv").open("a") as file:
+            file.writelines(f"{1000 + number},why,1,,Cy\n" for number in MARKED_IN_THE_FILE)
 
         with serving(out, urlsplit(link).port) as link:
             page = desktop.current_url
@@ -130,16 +133,16 @@ def test_from_download_to_gradebook_and_feedback(tmp_path):
 
     decisions = list(csv.DictReader((out / "overrides.csv").read_text("utf-8-sig").splitlines()))
     marks = [each for each in decisions if each["check"] == "why"]
-    assert len(marks) == 59 and {each["reviewer"] for each in marks} == {"Ann", "Ben"}
+    assert len(marks) == 59 and {each["reviewer"] for each in marks} == {"Ann", "Ben", "Cy"}
     expected = {UNREADABLE: 0}
     for each in marks:
         number = int(each["student"][-2:])
         loss = 1 if number == 2 else 2 if number in TYPISTS else 0
-        expected[number] = 8 + loss + {"Ann": 4, "Ben": 3}[each["reviewer"]]
+        expected[number] = 8 + loss + {"Ann": 4, "Ben": 3, "Cy": 1}[each["reviewer"]]
     assert {number: float(grade) for number, grade in grades(out).items()} == expected
     with zipfile.ZipFile(out / "feedback.zip") as feedback:
         assert len(feedback.namelist()) == 60
-        assert b"Half for the idea" in feedback.read("student_1003_9003_feedback.ipynb")
+        assert b"Close" in feedback.read("student_1003_9003_feedback.ipynb")
 
 
 def grades(out):
