@@ -64,7 +64,7 @@ doubt_undecided: "{{ title }}: could not be shown to be computed. The points wer
 doubt_written_again: "{{ title }}: wrong, and written like an earlier wrong result. It was carried as the same mistake."
 doubt_entangled: "{{ title }}: comes from an earlier wrong result, but no repair restored it. No points were given."
 doubt_unrepaired: "{{ title }}: comes from an earlier wrong result that could not be put right for a trial. The points were given."
-doubt_unnamed: Several results are wrong for no reason that has a name. They may have one cause.
+doubt_unnamed: "{{ title }}: wrong, as is a related result, and neither mistake has a name. They may have one cause."
 doubt_unplaced: "{{ title }}: not found, but a result that nothing explains stands where it would be."
 doubt_runner_up: "{{ title }}: another mistake explains it as well."
 doubt_package: "{{ title }}: needs a package that is not installed ({{ detail }})."

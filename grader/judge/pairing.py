@@ -90,12 +90,12 @@ class Pairing:
 
     def has_a_stranger(self, check: Check) -> bool:
         """Whether a result that nothing explains stands where this one would."""
-        return any(
+        return check.sort == "number" and any(
             each.is_shown
             and each.is_number
             and not each.is_repeat
             and self._is_in_place(check, each)
-            and self.fitter.may_be(check, each)
+            and any(one.sort == "table" for checks in self.fitter.inputs(each) for one in checks)
             and self.fitter.state.lineage.trained.isdisjoint(each.nodes)
             for each in self.free
         )

@@ -4,6 +4,7 @@ The rules are in docs/grading.md.
 """
 
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 from grader.checks import Check, Verdict
 from grader.judge.accusation import typed_result, uncomputed
@@ -32,6 +33,7 @@ def rule(repaired: Repaired, checks: list[Check]) -> dict[Check, Ruling]:
     bench = _Bench(repaired, checks)
     bench.rule_on_matches(follows=bench.charge_patches())
     bench.rule_on_the_rest()
+    bench.doubt_related_mistakes()
     return {check: bench.rulings[check] for check in checks}
 
 
@@ -114,6 +116,22 @@ class _Bench:
                     Verdict("missing", doubt=doubt), "Nothing has its value or its inputs."
                 )
             self.rulings[check] = ruling
+
+    def doubt_related_mistakes(self) -> None:
+        """Two mistakes without a name may be one, if the results have a source in common."""
+        state = self.real.state
+        sources = {each.key for each in state.search.assignment.bystanders if each.sort == "table"}
+        verdicts = [(check, self.rulings[check].verdict) for check in self.checks]
+        failed = [
+            (check, each)
+            for check, each in verdicts
+            if each.status == "fail" and not each.diagnosis
+        ]
+        for (one, _), (other, verdict) in combinations(failed, 2):
+            shared = state.inputs(other) & (sources & state.inputs(one) | {one.key})
+            if shared and one.id != other.id:
+                doubted = replace(verdict, doubt=verdict.doubt or "unnamed")
+                self.rulings[other] = replace(self.rulings[other], verdict=doubted)
 
     def _payer(self, patch: Patch) -> Check | None:
         """A mistake is charged to the first check that it spoils."""

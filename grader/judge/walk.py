@@ -96,7 +96,8 @@ def _match(state: Explanation, check: Check, taken: Sequence[Observation]) -> Ma
         return implied
     if best and best.is_shared and _has_better_attempt(state, check, best):
         return next((each for each in ranked if not each.is_shared), None)
-    if best and any(each.rank == best.rank and each.diagnosis != best.diagnosis for each in ranked):
+    tied = [each.diagnosis for each in ranked if best and each.rank == best.rank]
+    if best and best.diagnosis and len(set(tied)) > 1:
         return replace(best, has_runner_up=True)
     return best
 

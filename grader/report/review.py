@@ -22,14 +22,6 @@ def reasons_to_review(
         failure = failure_at(finding.failed_at, judgement)
         if finding.check in rubric.checks and failure and failure.hint == "import":
             reasons["package", finding.check] = what_happened(failure.incident, rubric)
-    unnamed = {
-        each.check: each.failed_at
-        for each in judgement.findings
-        if each.status == "fail" and each.check in required and not each.diagnosis
-    }
-    errors = set(filter(None, unnamed.values()))
-    if len(unnamed) > max(1, len(errors)):  # unless each has an error of its own
-        reasons["unnamed", None] = ""
     if any(check.lost and not check.extra_credit for check in checks):
         if not any(map(str.strip, notebook.cells)):
             reasons["no_code", None] = ""
