@@ -86,11 +86,11 @@ def _is_explained(found: list[Match]) -> bool:
 
 
 def _is_beyond_doubt(match: Match, check: Check) -> bool:
-    found = match.candidate
-    is_computed = found is not None and found.origin is Origin.COMPUTED
-    return bool(
-        found and is_computed and not match.is_shared and check.is_distinctive(found.expected)
-    )
+    """Of so many guesses in so many accepted forms, one would fit any number."""
+    if match.is_shared or not (found := match.candidate) or found.origin is not Origin.COMPUTED:
+        return False
+    exact = match.before.search.expected(check, found.mistakes)
+    return check.is_distinctive(exact) and (check.sort != "number" or found.expected == exact)
 
 
 def _single_mistakes(state: Explanation, check: Check) -> list[Mistakes]:
