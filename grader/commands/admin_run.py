@@ -84,7 +84,9 @@ def check(notebook: Path, name: str | None, text_file: Path | None, trust: bool)
         )
     remarks = [f"Note: {each.title or 'Not graded'}. {each.message}" for each in solution.problems]
     for each in solution.checks:
-        if each.extra_credit and each.status == "missing":
+        if each.question:
+            remarks.append(f"Note: {each.id}: a person marks this, so it is not in the scores.")
+        elif each.extra_credit and each.status == "missing":
             remarks.append(f"Note: {each.id}: the solution leaves out this extra credit.")
         elif each.lost and each.feedback:
             faults.append(f"{each.id}: the solution loses points. {each.feedback.title}.")

@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 from grader.classroom.late import penalised
 from grader.classroom.roster import id_key, name_keys
 from grader.classroom.spreadsheet import fold
-from grader.intake.entries import megabytes
 from grader.records.result import CheckResult, Result
 from grader.report.hiding import without_hidden
 from grader.report.pages import Pages
@@ -17,6 +16,7 @@ from grader.rubric.schema import LatePolicy, Rubric
 from grader.rubric.wording import fill
 
 SETTINGS = "settings.json"
+GB = 2**30  # as in the platform's settings
 OWN_MEMORY = 400_000_000  # the judge and the kernel server
 # The platform is said to cut output at 100,000 characters. All of ours together stays below that.
 LONGEST_OUTPUT, LONGEST_TESTS = 30_000, 60_000
@@ -36,7 +36,7 @@ def unfinished(rubric: Rubric, cause: str) -> dict[str, Any]:
 def settings_advice(rubric: Rubric) -> tuple[float, int]:
     """The autograder's points, and the memory that its container needs, in GB."""
     computed = rubric.computed_checks.values()
-    size = math.ceil((rubric.limits.memory + OWN_MEMORY) / 2**30)
+    size = math.ceil((rubric.limits.memory + OWN_MEMORY) / GB)
     return sum(check.points for check in computed if not check.extra_credit), size
 
 
@@ -63,8 +63,8 @@ def to_results(
         for doubt in result.review
     ]
     if too_small:
-        sizes = {"has": megabytes(container or 0), "needs": f"{settings_advice(rubric)[1]} GB"}
-        for_staff.insert(0, _say(rubric, "staff_small_container", **sizes))
+        has, needs = f"{(container or 0) / GB:.3g} GB", f"{settings_advice(rubric)[1]} GB"
+        for_staff.insert(0, _say(rubric, "staff_small_container", has=has, needs=needs))
     if not_final:
         for_staff.insert(0, _say(rubric, "staff_not_final"))
         output = f"{_say(rubric, 'not_final')}\n\n{output}"
