@@ -6,7 +6,7 @@ if TYPE_CHECKING:
     from grader.commands.api import grade
 
 __all__ = ["__version__", "grade"]
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 
 
 def __getattr__(name: str) -> Any:

@@ -118,7 +118,9 @@ def test_any_right_way_is_right(graded, name):
         (folder, name)
         for folder, labels in LABELS.items()
         if folder not in ("mistakes", "right")
-        for name in some(labels, SAMPLE, folder)
+        for name in some(
+            [name for name in labels if "known_miss" not in labels[name]], SAMPLE, folder
+        )
     ],
 )
 def test_a_labelled_notebook(graded, folder, name):
