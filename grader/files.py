@@ -1,5 +1,6 @@
 """Reading what people save, and writing so that no reader ever sees half a file."""
 
+import hashlib
 import os
 import re
 import threading
@@ -25,6 +26,13 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(printable(text).split())
+
+
+def write_by_content(folder: Path, content: bytes) -> str:
+    """Under its SHA-256, which is returned."""
+    name = hashlib.sha256(content).hexdigest()
+    write_atomically(folder / name, content)
+    return name
 
 
 def write_atomically(path: Path, content: str | bytes, durable: bool = False) -> None:

@@ -11,7 +11,7 @@ from grader.cache import Cache, digest, grader_fingerprint
 from grader.corpus import Corpus, find_corpus
 from grader.errors import GraderError, RubricError
 from grader.intake.entries import Unreadable
-from grader.intake.hand_ins import HandIn
+from grader.intake.hand_in import HandIn
 from grader.intake.submission import Submission, open_submission
 from grader.kernel.spec import Isolation, TextKind
 from grader.records.account import Account

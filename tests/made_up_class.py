@@ -5,7 +5,7 @@ from dataclasses import replace
 from grader.classroom.folder import ClassFolder
 from grader.classroom.record import ClassRecord, Graded, Settings, Store
 from grader.intake.entries import Entry
-from grader.intake.hand_ins import HandIn
+from grader.intake.hand_in import HandIn
 from grader.intake.store import keep
 from grader.records.result import Cell, CheckResult, Feedback, Place, Question, Result, Student
 from grader.rubric.loading import load_rubric

@@ -9,15 +9,13 @@ from grader.classroom.own_files import our_result
 from grader.classroom.record import ClassRecord, Copy, Graded, Settings, Store
 from grader.classroom.rows import row_of
 from grader.classroom.spreadsheet import read_sheet, safe_csv, unguarded
+from grader.classroom.tables import GRADES, INPUTS
 from grader.errors import UsageError
 from grader.intake.store import Kept
 from grader.records.result import Result
 from grader.report.scoring import total
 from grader.rubric.loading import load_rubric
 from grader.rubric.schema import Criterion, Rubric
-
-GRADES = ("submission", "name", "student_id", "status", "score", "max_score")
-INPUTS = ("file", "fate", "submission")
 
 
 def adopt(store: Store, overrides_named: bool = False) -> ClassRecord | None:

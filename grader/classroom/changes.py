@@ -1,13 +1,12 @@
 """What a command changed in a class, in words."""
 
-from grader.classroom.gradebook import listed
 from grader.classroom.record import Graded
 from grader.classroom.roll import Roll
 from grader.classroom.rows import Row
 from grader.classroom.standing import EARLIER_DECISION
 from grader.classroom.state import State
 from grader.intake.store import Merged
-from grader.report.phrases import points
+from grader.report.phrases import listed, points
 
 
 def on_changes(

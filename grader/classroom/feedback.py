@@ -11,13 +11,13 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 
-from grader.classroom.gradebook import listed
 from grader.classroom.roster import Person, id_key, is_participant
 from grader.classroom.spreadsheet import fold
-from grader.intake.hand_ins import HandIn
+from grader.intake.hand_in import HandIn
 from grader.records.result import Result, Student
 from grader.report.hiding import without_hidden
 from grader.report.pages import Pages
+from grader.report.phrases import listed
 from grader.rubric.schema import Rubric
 
 # Canvas gives the feedback the name of the student's own file, so it must open as one of these.

@@ -10,9 +10,8 @@ from grader.classroom.columns import decimal_mark, find_column, maximum_of
 from grader.classroom.roster import Person, read_people
 from grader.classroom.rows import Row
 from grader.classroom.spreadsheet import Sheet, as_csv, fold, read_number
-from grader.files import one_line
-from grader.intake.hand_ins import HandIn
-from grader.report.view import points
+from grader.intake.hand_in import HandIn
+from grader.report.phrases import listed, points
 from grader.rubric.schema import Rubric
 
 EXCUSED = ("ex", "excused", "exempt")
@@ -20,7 +19,6 @@ NO_GRADE = ("", "needsgrading", "inprogress")  # the first is also Moodle's `-`
 COMMENT_COLUMNS = ("feedbackcomments", "feedbackalskommentar", "feedbackparcommentaires")
 CANVAS_ASSIGNMENT = re.compile(r".*\(\d+\)\s*")
 OUR_COMMENT = "From the autograder:"
-MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -114,11 +112,6 @@ def read_gradebook(path: Path, column: str | None, rubric: Rubric) -> Gradebook:
     at = find_column(sheet, column, rubric.title)
     mark = decimal_mark(sheet, at)
     return Gradebook(sheet, people, at, maximum_of(sheet, at, mark), mark)
-
-
-def listed(names: Iterable[str]) -> str:
-    first, rest = (every := [*map(one_line, names)])[:MOST_NAMED], len(every) - MOST_NAMED
-    return "; ".join(first) + (f"; and {rest} more" if rest > 0 else "")
 
 
 def _on_people(rows: list[Row], matched: dict[Person, HandIn], excused: list[str]) -> Iterator[str]:

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from grader.classroom.gradebook import listed
-from grader.classroom.roster import Person, id_key, name_keys
-from grader.classroom.spreadsheet import fold
+from grader.classroom.owners import Owners
+from grader.classroom.roster import Person
 from grader.errors import UsageError
-from grader.intake.hand_ins import HandIn
+from grader.intake.hand_in import HandIn
 from grader.intake.times import read_time
 from grader.records.result import Adjustment, Result
+from grader.report.phrases import listed
 from grader.rubric.schema import LatePolicy, Rubric
 from grader.rubric.wording import fill
 
@@ -141,17 +141,13 @@ def _extensions(
     policy: LatePolicy, hand_ins: list[HandIn], members: dict[str, list[Person]]
 ) -> tuple[dict[str, list[datetime]], list[str]]:
     """The rubric's extensions by submission id, and the names in it that fit nobody."""
-    owners = defaultdict(set)
-    for hand_in in hand_ins if policy.extensions else ():
-        for student in (*hand_in.students, *(each.student for each in members[hand_in.id])):
-            ids = [id_key(id_) for id_ in student.ids]
-            bare = [id_.removeprefix("participant ") for id_ in ids]
-            for key in (*ids, *bare, *name_keys(student.name)):
-                owners[key].add(hand_in.id)
-        owners[id_key(hand_in.id)].add(hand_in.id)
+    owners = Owners(
+        (each.id, (*each.students, *(person.student for person in members[each.id])))
+        for each in (hand_ins if policy.extensions else ())
+    )
     extended, strangers = defaultdict(list), []
     for name, due in policy.extensions.items():
-        match sorted(owners.get(id_key(name)) or owners.get(fold(name)) or ()):
+        match sorted(owners.of(name)):
             case []:
                 strangers.append(name)
             case [id_]:

@@ -66,8 +66,10 @@ def text_for(options: Options, old: Settings | None, rubric: Rubric, store: Stor
     return read_corpus(store.path(old.text))
 
 
-def settings_for(options: Options, old: Settings | None, rubric: Rubric, store: Store) -> Settings:
-    """All but the text. Each file is read where the user has it, so that an error names that."""
+def settings_for(
+    options: Options, old: Settings | None, rubric: Rubric, corpus: Corpus, store: Store
+) -> Settings:
+    """Each file is read where the user has it, so that an error names that."""
     templates = sorted(rubric.path.parent.glob("templates/*"))
     changes = {
         "rubric": _rubric_copy(options, old, rubric, store),
@@ -93,7 +95,8 @@ def settings_for(options: Options, old: Settings | None, rubric: Rubric, store: 
         changes["column"] = header[gradebook.column]
         changes["gradebook"] = options.gradebook and store.keep(read_file(path), path)
     given = {name: value for name, value in changes.items() if value is not None}
-    return Settings.model_validate(dict(old or {}) | given)
+    text = None if corpus.stand_in else store.keep(corpus.text.encode())
+    return Settings.model_validate(dict(old or {}) | given | {"text": text})
 
 
 def _rubric_copy(options: Options, old: Settings | None, rubric: Rubric, store: Store) -> Copy:

@@ -8,10 +8,10 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from grader.classroom.gradebook import listed
 from grader.classroom.record import Store
 from grader.files import write_atomically
 from grader.records.result import Result
+from grader.report.phrases import listed
 
 EARLIER = "earlier"
 REPORTS = ("report.html", "result.json")

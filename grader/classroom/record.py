@@ -1,6 +1,5 @@
 """What an output folder remembers, and where in `.record/` it keeps it."""
 
-import hashlib
 import re
 from pathlib import Path
 from typing import Literal
@@ -9,7 +8,7 @@ from filelock import FileLock
 from pydantic import Field, ValidationError
 
 from grader.errors import UsageError
-from grader.files import write_atomically
+from grader.files import write_atomically, write_by_content
 from grader.intake.places import Place
 from grader.intake.store import Kept
 from grader.records.base import Record
@@ -88,7 +87,7 @@ class Store:
         write_atomically(self.file, record.model_dump_json(exclude_defaults=True), durable=True)
 
     def keep(self, content: bytes, original: Path | None = None) -> Copy:
-        sha256 = _put(self.copies, content)
+        sha256 = write_by_content(self.copies, content)
         if not original:
             return Copy(sha256=sha256)
         place = Place.of(original.resolve(), self.out)
@@ -108,7 +107,7 @@ class Store:
         return self.copies / copy.sha256
 
     def keep_result(self, result: Result) -> str:
-        return _put(self.results, result.whole_json().encode())
+        return write_by_content(self.results, result.whole_json().encode())
 
     def result(self, graded: Graded) -> Result:
         return Result.model_validate_json((self.results / graded.result).read_bytes())
@@ -132,9 +131,3 @@ class Store:
         else:
             original = BUILT_IN / (copy.source or DEFAULT)
         return Rubric.from_copy(self.path(copy).read_bytes(), original)
-
-
-def _put(folder: Path, content: bytes) -> str:
-    name = hashlib.sha256(content).hexdigest()
-    write_atomically(folder / name, content)
-    return name

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from grader.classroom.gradebook import read_gradebook
 from grader.classroom.late import lateness
+from grader.classroom.owners import Owners
 from grader.classroom.record import ClassRecord, Store
-from grader.classroom.roster import Person, id_key, match, name_keys, read_people
+from grader.classroom.roster import Person, match, read_people
 from grader.classroom.spreadsheet import fold
 from grader.files import one_line
 from grader.intake.hand_in import HandIn, plain
@@ -14,8 +15,6 @@ from grader.intake.ids import unused_ids
 from grader.intake.store import restore
 from grader.records.result import Student
 from grader.rubric.schema import Rubric
-
-Index = dict[str, set[str]]
 
 
 class Roll:
@@ -61,28 +60,16 @@ class Roll:
         """The submissions that an id or a name may stand for."""
         if student in self.record.graded or student in self.empty:
             return {student}
-        for by_id, by_name in self._indexes:
-            named = {id_ for key in name_keys(student) for id_ in by_name.get(key, ())}
-            if found := by_id.get(id_key(student)) or named:
-                return found
-        return set()
+        return self._owners.of(student) or self._owners_of(self._removed).of(student)
 
     @cached_property
-    def _indexes(self) -> list[tuple[Index, Index]]:
-        return [self._index([*self.hand_ins, *self.empty.values()]), self._index(self._removed)]
+    def _owners(self) -> Owners:
+        return self._owners_of([*self.hand_ins, *self.empty.values()])
 
-    def _index(self, hand_ins: list[HandIn]) -> tuple[Index, Index]:
-        by_id, by_name = defaultdict(set), defaultdict(set)
-        for hand_in in hand_ins:
-            by_id[id_key(hand_in.id)].add(hand_in.id)
-            by_name[fold(hand_in.id)].add(hand_in.id)
-            for student in (*hand_in.students, *self.rostered.get(hand_in.id, ())):
-                for id_ in student.ids:
-                    by_id[id_key(id_)].add(hand_in.id)
-                    by_id[id_key(id_).removeprefix("participant ")].add(hand_in.id)
-                for key in name_keys(student.name):
-                    by_name[key].add(hand_in.id)
-        return by_id, by_name
+    def _owners_of(self, hand_ins: list[HandIn]) -> Owners:
+        return Owners(
+            (each.id, (*each.students, *self.rostered.get(each.id, ()))) for each in hand_ins
+        )
 
 
 def _empty_hand_ins(people: list[Person], others: list[HandIn]) -> dict[Person, HandIn]:

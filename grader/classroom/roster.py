@@ -10,7 +10,7 @@ from pathlib import Path
 
 from grader.classroom.spreadsheet import Sheet, fold, read_sheet
 from grader.errors import UsageError
-from grader.intake.hand_ins import HandIn
+from grader.intake.hand_in import HandIn
 from grader.records.result import Student
 
 # In the order in which they are tried.

@@ -8,61 +8,35 @@ from grader.classroom.rows import Row
 from grader.classroom.spreadsheet import safe_csv
 from grader.files import one_line
 from grader.intake.entries import Entry
-from grader.intake.hand_ins import HandIn
+from grader.intake.hand_in import HandIn
 from grader.records.result import Student
-from grader.report.view import points
+from grader.report.phrases import points
 from grader.rubric.schema import Rubric
+
+GRADES = ("submission", "name", "student_id", "status", "score", "max_score")
+INPUTS = ("file", "fate", "submission")
 
 
 def grades_csv(overview: Overview, rubric: Rubric) -> str:
     def rows() -> Iterator[list[str]]:
         blank, most = [""] * len(rubric.checks), points(overview.max_score)
-        yield [
-            "submission",
-            "name",
-            "student_id",
-            "status",
-            "score",
-            "max_score",
-            *rubric.checks,
-            "late",
-            "notes",
-        ]
+        yield [*GRADES, *rubric.checks, "late", "notes"]
         for row in overview.rows:
             status = _why_not(row) if row.score is None else "graded"
             status = "incomplete" if row.incomplete else status
             scores = [points(score) for score in row.scores] or blank
+            notes = ["yes" * row.late, "; ".join(row.remarks)]
             for student in row.students or (Student(name=row.id),):
-                yield [
-                    row.id,
-                    student.name,
-                    next(iter(student.ids), ""),
-                    status,
-                    points(row.score),
-                    most,
-                    *scores,
-                    "yes" * row.late,
-                    "; ".join(row.remarks),
-                ]
+                yield [row.id, *_who(student), status, points(row.score), most, *scores, *notes]
         for student in overview.absent:
-            yield [
-                "",
-                student.name,
-                next(iter(student.ids), ""),
-                "no submission",
-                "",
-                most,
-                *blank,
-                "",
-                "",
-            ]
+            yield ["", *_who(student), "no submission", "", most, *blank, "", ""]
 
     return safe_csv(rows())
 
 
 def inputs_csv(overview: Overview, roll: Roll) -> str:
     def rows() -> Iterator[list[str]]:
-        yield ["file", "fate", "submission"]
+        yield [*INPUTS]
         by_id = {row.id: row for row in overview.rows}
         for hand_in in roll.hand_ins:
             row = by_id[hand_in.id]
@@ -72,6 +46,10 @@ def inputs_csv(overview: Overview, roll: Roll) -> str:
         yield from ([label, "not a submission", ""] for label in roll.record.ignored)
 
     return safe_csv(rows())
+
+
+def _who(student: Student) -> tuple[str, str]:
+    return student.name, next(iter(student.ids), "")
 
 
 def _why_not(row: Row) -> str:

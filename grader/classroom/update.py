@@ -11,13 +11,8 @@ from filelock import Timeout
 from grader.cache import digest
 from grader.classroom.adoption import adopt, wrote_class_files
 from grader.classroom.changes import on_changes, on_old_times, on_overrides
-from grader.classroom.continuity import (
-    next_attempt,
-    refuse_to_mix,
-    was_graded_by,
-)
+from grader.classroom.continuity import next_attempt, refuse_to_mix, was_graded_by
 from grader.classroom.folder import ClassFolder
-from grader.classroom.gradebook import listed
 from grader.classroom.guards import refuse_foreign_files, refuse_inputs_among_outputs
 from grader.classroom.ledger import OVERRIDES, Ledger
 from grader.classroom.options import (
@@ -37,10 +32,12 @@ from grader.classroom.rows import Row, row_of
 from grader.classroom.self_checks import make_room
 from grader.errors import GraderError, UsageError, did_you_mean
 from grader.files import printable
-from grader.intake.hand_ins import HandIn, Intake, collect
+from grader.intake.hand_in import HandIn
+from grader.intake.hand_ins import Intake, collect
 from grader.intake.store import keep, merge, restore
 from grader.records.result import Result
 from grader.report.pages import Pages
+from grader.report.phrases import listed
 
 
 @contextmanager
@@ -80,40 +77,31 @@ class Update:
 
     def __init__(self, options: Options, store: Store) -> None:
         self.options, self.store = options, store
-        old = store.read() or adopt(store, overrides_named=bool(options.overrides))
-        if old and (store.out / OVERRIDES).is_file():
-            old = old.model_copy(update={"is_class": True})
-        self.old = old
-        if not (options.paths or old):
-            raise UsageError(f"Name what to grade. Nothing was graded into {store.out} yet.")
+        self.old = old = self._read()
         # Who checks one notebook after another means only what each command says.
         remembered = old.settings if old and (old.is_class or not options.paths) else None
         self.rubric = rubric_for(options, remembered, store)
         if old and remembered:
             refuse_to_mix(old, self.rubric, options, store)
         self.corpus = text_for(options, remembered, self.rubric, store)
-        text = None if self.corpus.stand_in else store.keep(self.corpus.text.encode())
-        settings = settings_for(options, remembered, self.rubric, store)
-        settings = settings.model_copy(update={"text": text})
+        settings = settings_for(options, remembered, self.rubric, self.corpus, store)
         self.basis = digest(settings.rubric.sha256, self.rubric.own_reference, self.corpus.sha256)
 
-        self.earlier = {
-            id_: each
-            for id_, each in (old.graded if old else {}).items()
-            if remembered or self._fits(each)
-        }
-        self.intake = self._collect(settings, list(self.earlier.values()) if remembered else [])
-        self._vacated: set[str] = set()
-        if not remembered:
-            had = self.earlier.keys()
-            self.intake.hand_ins, self.earlier = make_room(self.intake.hand_ins, self.earlier)
-            self._vacated = had - self.earlier.keys()
+        had = old.graded if old else {}
+        if remembered:
+            self.intake, self.earlier = self._collect(settings, had), had
+        else:
+            had = {id_: each for id_, each in had.items() if self._fits(each)}
+            self.intake = self._collect(settings, {})
+            self.intake.hand_ins, self.earlier = make_room(self.intake.hand_ins, had)
+        self._vacated = had.keys() - self.earlier.keys()
         kept = [keep(each, store.copies, self.rubric.limits) for each in self.intake.hand_ins]
         self.named = [each.id for each in kept]
         if remembered and not options.regrade:
             refuse_other_download(kept, self.earlier, store)
-            if options.corpus and remembered.rubric.source and text != remembered.text:
+            if options.corpus and remembered.rubric.source and settings.text != remembered.text:
                 refuse_other_term(kept, self.earlier, store)
+
         self.merged = merge([each.hand_in for each in self.earlier.values()], kept)
         self.record = self._planned(settings)
         self._remove()
@@ -175,12 +163,21 @@ class Update:
         folder.write_reports()
         return folder, notes
 
+    def _read(self) -> ClassRecord | None:
+        store, options = self.store, self.options
+        old = store.read() or adopt(store, overrides_named=bool(options.overrides))
+        if not (old or options.paths):
+            raise UsageError(f"Name what to grade. Nothing was graded into {store.out} yet.")
+        if old and (store.out / OVERRIDES).is_file():
+            return old.model_copy(update={"is_class": True})
+        return old
+
     def _rows_on_disk(self) -> dict[str, Row]:
         """As 0.1.1 left them."""
         results = {id_: our_result(self.store.out / id_) for id_ in self.earlier}
         return {id_: row_of(each) for id_, each in results.items() if each}
 
-    def _collect(self, settings: Settings, earlier: list[Graded]) -> Intake:
+    def _collect(self, settings: Settings, earlier: dict[str, Graded]) -> Intake:
         if not self.options.paths:
             return Intake()
         sheets = [self.store.path(each) for each in (settings.roster, settings.gradebook) if each]
@@ -189,7 +186,7 @@ class Update:
             self.rubric.limits.upload,
             self.store.out,
             on_roster=recognizer([person for path in sheets for person in read_people(path)[1]]),
-            earlier=[restore(each.hand_in, self.store.copies) for each in earlier],
+            earlier=[restore(each.hand_in, self.store.copies) for each in earlier.values()],
             neighbours=self.options.trust,
         )
 

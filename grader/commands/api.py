@@ -9,7 +9,8 @@ from grader.classroom.options import Options
 from grader.classroom.update import updating
 from grader.commands.grade_run import grade_pending
 from grader.errors import UsageError
-from grader.intake.hand_ins import HandIn, Intake, collect
+from grader.intake.hand_in import HandIn
+from grader.intake.hand_ins import Intake, collect
 from grader.pipeline import Pipeline, corpus_for
 from grader.records.result import Result
 from grader.report.pages import Pages

@@ -16,7 +16,7 @@ from grader.classroom.rows import Row
 from grader.classroom.update import Update, updating
 from grader.commands.console import say
 from grader.files import write_atomically
-from grader.intake.hand_ins import HandIn
+from grader.intake.hand_in import HandIn
 from grader.kernel.spec import Isolation
 from grader.pipeline import Pipeline
 from grader.platforms import ci

@@ -12,7 +12,7 @@ from grader.commands.console import run_command, say
 from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.intake.entries import Entry, folder_entries
-from grader.intake.hand_ins import HandIn
+from grader.intake.hand_in import HandIn
 from grader.kernel.spec import Isolation
 from grader.pipeline import Pipeline, corpus_for
 from grader.platforms.gradescope import OWN_MEMORY, SETTINGS, to_results, with_late_penalty

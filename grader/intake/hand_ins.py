@@ -17,8 +17,6 @@ from grader.intake.naming import OnRoster, read_names
 from grader.intake.places import Place
 from grader.intake.sorter import Sorter
 
-__all__ = ["HandIn", "Intake", "collect", "one_hand_in"]
-
 LARGEST_NEIGHBOUR = 50_000_000
 
 

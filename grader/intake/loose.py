@@ -4,17 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from grader.intake.entries import (
-    OTHER_WORK,
-    Entry,
-    file_entry,
-)
-from grader.intake.hand_in import (
-    NEIGHBOURS_LEFT_OUT,
-    HandIn,
-    doubted,
-    plain,
-)
+from grader.intake.entries import OTHER_WORK, Entry, file_entry
+from grader.intake.hand_in import NEIGHBOURS_LEFT_OUT, HandIn, doubted, plain
 from grader.intake.neighbours import used_by
 from grader.intake.scripts import is_export
 

@@ -15,13 +15,7 @@ from grader.intake.entries import (
     folder_entries,
     zip_entries,
 )
-from grader.intake.hand_in import (
-    KEPT_WHOLE,
-    SPLIT_BY_LAYOUT,
-    HandIn,
-    doubted,
-    plain,
-)
+from grader.intake.hand_in import KEPT_WHOLE, SPLIT_BY_LAYOUT, HandIn, doubted, plain
 from grader.intake.loose import lone_file, loose_files
 from grader.intake.naming import OnRoster, Platform, Upload, read_names, without_version
 from grader.intake.neighbours import used_by

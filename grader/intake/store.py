@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import Field
 
-from grader.files import printable, write_atomically
+from grader.files import printable, write_by_content
 from grader.intake.attempts import can_be_graded
 from grader.intake.entries import Entry, Unreadable
 from grader.intake.hand_in import REPLACED_BY_NAME, HandIn
@@ -89,8 +89,7 @@ def keep(hand_in: HandIn, folder: Path, limits: Limits) -> Kept:
             fault = refusal.facts.get("detail", "it was too large to keep")
         else:
             room -= entry.size
-            sha256 = hashlib.sha256(content).hexdigest()
-            write_atomically(folder / sha256, content)
+            sha256 = write_by_content(folder, content)
         files[entry] = KeptFile(
             parts=tuple(map(printable, entry.parts)),
             label=printable(entry.label),

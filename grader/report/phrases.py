@@ -1,10 +1,21 @@
 """Small things that every form of a report says alike. The templates have them as filters."""
 
+from collections.abc import Iterable
+
+from grader.files import one_line
 from grader.records.result import CheckResult, Place, Problem
+
+MOST_NAMED = 20
 
 
 def points(value: float | None) -> str:
     return "" if value is None else f"{value:.2f}".rstrip("0").rstrip(".")
+
+
+def listed(names: Iterable[str]) -> str:
+    every = [*map(one_line, names)]
+    rest = len(every) - MOST_NAMED
+    return "; ".join(every[:MOST_NAMED]) + (f"; and {rest} more" if rest > 0 else "")
 
 
 def earned(check: CheckResult) -> str:

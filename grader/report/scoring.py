@@ -6,7 +6,7 @@ from pathlib import Path
 from grader import __version__
 from grader.corpus import Corpus
 from grader.files import one_line
-from grader.intake.hand_ins import HandIn
+from grader.intake.hand_in import HandIn
 from grader.intake.notebook import Notebook
 from grader.intake.submission import Submission
 from grader.records.findings import Finding, Judgement

@@ -13,7 +13,7 @@ from grader.classroom.roster import match, read_people
 from grader.classroom.rows import Row, row_of
 from grader.classroom.spreadsheet import safe_csv
 from grader.errors import UsageError
-from grader.intake.hand_ins import HandIn
+from grader.intake.hand_in import HandIn
 from grader.records.result import Student
 from grader.rubric.loading import load_rubric
 

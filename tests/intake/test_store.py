@@ -8,8 +8,8 @@ from helpers import notebook_bytes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.intake.hand_in import REPLACED_BY_NAME
-from grader.intake.hand_ins import HandIn, collect
+from grader.intake.hand_in import REPLACED_BY_NAME, HandIn
+from grader.intake.hand_ins import collect
 from grader.intake.store import Kept, keep, merge, restore
 from grader.intake.submission import open_submission
 from grader.rubric.loading import load_rubric
