@@ -141,7 +141,7 @@ class _Reports:
             for each in self._numbers
             if (not math.isfinite(each.value) or each.value % 1)
             and each.observation.site.role in ("bound", "shown", "printed", "returned")
-            and each.own
+            and any(node.operations for node in each.own)  # unlike the last batch's loss
             and code.is_before(each.observation)
             and code.is_used_for(each.nodes)
             and (self.is_held_out(each) or not apart.isdisjoint(each.reached))

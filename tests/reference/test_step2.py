@@ -157,6 +157,10 @@ def test_a_labelled_notebook(labelled, name):
     assert found == {id_: label["diagnoses"].get(id_) for id_ in label["lost"]}
 
 
+def test_the_last_batch_is_not_taken_for_the_attempt_at_validation(labelled):
+    assert checks_of(labelled["mirela"])["val_loss"]["code"].strip().startswith("print(")
+
+
 def test_counting_earns_nothing_for_training(results):
     assert set(lost(results["counted"])) >= {"model", "examples", "training", "fit", "val_loss"}
 
