@@ -17,7 +17,7 @@ with open("pyproject.toml", "rb") as file:
         if not line.startswith("torch"):
             print(line.replace(">=", "=="))
 END
-"$venv/bin/pip" install --quiet -r "$venv/lowest.txt"
-"$venv/bin/pip" install --quiet --no-deps --no-build-isolation --ignore-installed --editable .
+"$venv/bin/pip" install --quiet --no-compile -r "$venv/lowest.txt"
+"$venv/bin/pip" install --quiet --no-deps --ignore-installed --editable .
 [ $# -gt 0 ] || set -- tests/kernel/test_hosts.py tests/run/test_faults.py tests/report
 "$venv/bin/python" -m pytest "$@"
