@@ -48,6 +48,8 @@ class Pipeline:
         deadline: float | None = None,
     ) -> None:
         self.rubric, self.corpus, self.launcher, self.many = rubric, corpus, launcher, many
+        if many:
+            launcher.keep_freed_memory()
         self.cache = Cache(cache)
         self.runs = Runs(rubric, launcher, isolation, self.cache, tuple(private), jobs, deadline)
         self.judges = JudgePool(rubric, corpus.text, launcher, jobs)

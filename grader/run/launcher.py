@@ -31,6 +31,7 @@ PRELOADS = {
     "requests": r"\brequests\b",
 }
 LONGEST_SOCKET_FOLDER = 60
+KEPT_BYTES = 33_000_000  # the most that glibc allows
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,12 @@ class Launcher:
             with self._lock:
                 self._living_server().send({"preload": wanted})
                 self._preloaded += wanted
+
+    def keep_freed_memory(self) -> None:
+        """From now on, kernels trade about 20 MB each for a tenth of their time."""
+        if self._server:
+            with self._lock:
+                self._living_server().send({"keep_freed": KEPT_BYTES})
 
     def start(self, folder: RunFolder, *descriptors: int) -> Kernel:
         """Only a forked kernel can be handed a descriptor."""

@@ -19,9 +19,9 @@ INHERITED_VARIABLES = (
     "SYSTEMROOT",
     "COMSPEC",
 )
-# Huge pages save page faults, which are a fifth of a forked kernel's time. The rest keeps
-# the memory of a few text-sized tensors for the next ones, and hands back what is beyond that.
-ALLOCATOR = "hugetlb=1 arena_max=1 mxfast=0 mmap_threshold=33000000 trim_threshold=20000000"
+# Huge pages save page faults, which are a fifth of a forked kernel's time. The thresholds hand a
+# text-sized tensor back to the system as soon as it is freed.
+ALLOCATOR = "hugetlb=1 arena_max=1 mxfast=0 mmap_threshold=4000000 trim_threshold=8000000"
 
 
 def start_python(

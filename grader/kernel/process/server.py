@@ -4,6 +4,7 @@ This process runs no torch computation, since thread pools do not survive a fork
 nothing but the names of folders and modules. It outlives the grader just long enough to clean up.
 """
 
+import ctypes
 import gc
 import json
 import os
@@ -26,6 +27,7 @@ from grader.kernel.process.start import run_kernel
 from grader.kernel.spec import RunFolder
 
 LONGEST_REQUEST = 8192
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 USED_BY_EVERY_KERNEL = ["pyseccomp", "tornado.platform.asyncio", "IPython.core.logger", "bdb"]
 
 
@@ -46,6 +48,8 @@ def serve(scratch: Path) -> None:
                 case {"preload": modules}, _:
                     preload(modules)
                     gc.freeze()  # the collector would otherwise copy every shared page in a child
+                case {"keep_freed": size}, _:
+                    _keep_freed(size)
                 case {"worker": module}, [descriptor]:
                     workers = {pid for pid in workers if not os.waitpid(pid, os.WNOHANG)[0]}
                     workers.add(_fork(partial(_work, module, descriptor)))
@@ -69,6 +73,13 @@ def serve(scratch: Path) -> None:
         if abandoned:
             remove_tree(scratch)
         os._exit(0)
+
+
+def _keep_freed(size: int) -> None:
+    """The next tensor takes the place of the last, and the system need not clear new pages."""
+    with suppress(AttributeError):  # only glibc has it
+        for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def _fork(task: Callable[[], None]) -> int:
