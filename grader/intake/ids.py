@@ -24,7 +24,7 @@ def with_ids(new: Sequence[HandIn], earlier: Sequence[HandIn], on_roster: OnRost
     known = _known(new, earlier, on_roster)
     newcomers = [each for at, each in enumerate(new) if at not in known]
     fresh = iter(unused_ids(newcomers, [old.id for old in earlier]))
-    keys = {old.key for old in earlier}
+    keys = {old.key for old in earlier} | {new[at].key for at in known}
     hand_ins = []
     for at, each in enumerate(new):
         if old := known.get(at):

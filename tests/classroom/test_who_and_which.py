@@ -179,7 +179,7 @@ def test_a_file_that_0_1_1_graded_keeps_its_id():
     grade("ada/step1.ipynb", "bo/step1.ipynb", "in")
     as_from_0_1_1()
     grade(Path("ada/step1.ipynb").resolve())
-    grade("in", save("late/Lee.ipynb", work()))
+    assert "Added beside" in grade("in", save("late/Lee.ipynb", work())).said
     assert scores().keys() == {"ada-step1", "bo-step1", "Lee", "late-Lee", "kim"}
 
 
