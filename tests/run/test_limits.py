@@ -1,6 +1,5 @@
 """A cell that meets a limit costs only what depends on it, and a stopped run leaves nothing."""
 
-import json
 import os
 import signal
 import subprocess
@@ -223,5 +222,5 @@ def test_a_stopped_run_leaves_nothing(tmp_path, name, plain):
         wait_for(lambda: not any(map(lives, started)))
         assert os.listdir(scratch) == []
     out = tmp_path / "graded"
-    assert json.loads((out / "a/result.json").read_bytes())["score"] == 0
+    assert len(list(out.glob(".cache/*.json"))) == 1  # the next command need not run the first
     assert not (out / "b").exists() and not list(out.rglob("*.partial"))
