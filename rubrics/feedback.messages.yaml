@@ -37,6 +37,7 @@ remark_still_ids: Your sample is still ids, not characters. It begins {{ excerpt
 remark_not_the_chain: Your sample does not follow the rows of your table. It begins {{ excerpt }}.
 remark_wrong_input: It is computed from {{ input }}, which does not hold what this task needs. With that put right, your code gives the right result.
 remark_wrong_again: It is still wrong once your earlier mistake is put right, so it has one of its own.
+remark_by_chance: It has the expected value, but is not computed from what this task needs.
 remark_unfollowing: It has the right value on the course text, but not on another text, so it does not follow from the text.
 
 # The usual slips

@@ -93,6 +93,8 @@ class Table(Check):
             return None
         if len(value.shape) != expected[1].ndim:
             return 1 if attempt.path.startswith("[") else 3  # a row, of a table of few rows
+        if value.rows is None and abs(value.shape[0] - len(expected[0])) > len(expected[0]) / 4:
+            return 3  # a long vector, which only happened to fold into a square
         entries = value.values[np.isfinite(value.values)]
         is_whole = (entries == entries.round()).all()
         # Zeros and ones are what a table of either sort becomes after many a mistake.

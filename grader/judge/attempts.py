@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from grader.checks import Check
 from grader.checks.numbers import MANY_TURNS
 from grader.checks.tables import DRAWING_CALLS
 from grader.judge.explanation import Explanation
+from grader.kernel.probe.instrument import FORMATTING_CALLS
 from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, written_targets
 from grader.lineage.graph import Lineage
 from grader.lineage.nodes import Node, Statement
@@ -64,7 +66,7 @@ class Attempt:
 def attempts_in(state: Explanation) -> list[Attempt]:
     def collect() -> list[Attempt]:
         found = [each for each in _with_values(state) if not each.step.is_stopped]
-        attempts = [*found, *_failed(state.lineage), *_drawn(state.lineage)]
+        attempts = [*found, *_failed(state.lineage), *_without_values(state.lineage)]
         return sorted(attempts, key=lambda each: each.order)[-MAX_ATTEMPTS:]
 
     return state.search.main.keep((Attempt, state), collect)
@@ -278,10 +280,12 @@ def _list_numbers(state: Explanation) -> tuple[set[float], NDArray[np.float64]]:
     return {*sizes.ravel().tolist()}, np.unique(np.concatenate([each.ravel() for each in parts]))
 
 
-def _drawn(lineage: Lineage) -> Iterator[Attempt]:
-    """The probe records no picture of something that is no table."""
+def _without_values(lineage: Lineage) -> Iterator[Attempt]:
+    """A picture of something that is no table, or a call that should have returned its result."""
     for node in lineage.nodes:
-        if not (node.step.error or node.operations.isdisjoint(DRAWING_CALLS)):
+        if node.lacks_return and not node.step.error:
+            yield Attempt(node.step, (node,), is_shown=True)
+        elif not (node.step.error or node.operations.isdisjoint(DRAWING_CALLS)):
             yield Attempt(node.step, (node,), is_effect=True)
 
 
@@ -327,12 +331,8 @@ def _shown_parts(statement: ast.stmt) -> Iterator[ast.AST]:
         each.value for each in ast.walk(statement) if isinstance(each, ast.Expr)
     ]
     for tree in waiting:
-        wraps = isinstance(tree, ast.Call) and called_name(tree) in {
-            *SHOWING_CALLS,
-            "round",
-            "format",
-            "str",
-        }
+        name = called_name(tree) if isinstance(tree, ast.Call) else ""
+        wraps = name in FORMATTING_CALLS or get_close_matches(name, SHOWING_CALLS, cutoff=0.8)
         if wraps or isinstance(tree, ast.JoinedStr | ast.FormattedValue | ast.Tuple):
             waiting += ast.iter_child_nodes(tree)
         elif isinstance(tree, ast.Call | ast.BinOp | ast.UnaryOp):

@@ -153,7 +153,8 @@ class _Planner:
         if self._is_absent(check):
             return fit.distance + fit.gap / 2
         # The right value was seen, so this can only be a spoilt copy of it.
-        if (check.sort != "number" or attempt.step.error) and not fit.distance and fit.gap < 1:
+        is_alike = fit.gap <= 1 if attempt.step.error else check.sort != "number" and fit.gap < 1
+        if is_alike and not fit.distance:
             return fit.gap / 2 + (not attempt.is_none) / 2
         return None
 
@@ -162,8 +163,13 @@ class _Planner:
         search, seen = self.state.search, attempt.observation
         if not seen or attempt.is_repeat or check.sort == "number":
             return None
-        if search.is_unchanged(seen) and isinstance(attempt.nodes[-1].statement.tree, ast.Assign):
-            return None  # a placeholder that nothing tried to fill
+        is_blank = search.is_unchanged(seen) and isinstance(
+            attempt.nodes[-1].statement.tree, ast.Assign
+        )
+        if is_blank and not get_close_matches(
+            attempt.name, {each.unbound for each in self.state.lineage.nodes}
+        ):
+            return None  # nothing tried to fill it, not even under a misspelt name
         inputs = Fitter.of(self.state).inputs(attempt)
         if any(each.sort in ("table", "number") for checks in inputs for each in checks):
             return None

@@ -106,7 +106,7 @@ class _Bench:
         for check in rest:
             ruling = self._uncomputed(check, pairs.get(check))
             if check in pairs and not (ruling and ruling.verdict.diagnosis):
-                attempted = self._attempted(check, *pairs[check], may_be_right=not ruling)
+                attempted = self._attempted(check, *pairs[check])
                 # An earlier mistake may be all that is wrong with it on the twin.
                 is_wrong_anyway = ruling and ruling.verdict.status == attempted.verdict.status
                 ruling = ruling if is_wrong_anyway else attempted
@@ -198,13 +198,14 @@ class _Bench:
         why = "Its value is only written in the code."
         return Ruling(Verdict("missing", doubt="noted" if is_noted else None), why)
 
-    def _attempted(self, check: Check, attempt: Attempt, fit: Fit, may_be_right: bool) -> Ruling:
+    def _attempted(self, check: Check, attempt: Attempt, fit: Fit) -> Ruling:
         state, search = self.repaired.latest.state, self.real.state.search
         blame, seen = Blame(state, attempt), self._in_real_run(attempt.observation)
         is_near, converts = fit.distance < 1, Fitter.of(state).converts(check)
-        if may_be_right and is_near and seen in check.find(search.expected(check), search.main):
+        origins = [each.origin for each in search.candidates(check, ()) if each.observation is seen]
+        if is_near and any(each >= Origin.UNDECIDED for each in origins):
             why = "It is the right value, though not all its inputs were recognised."
-            return Ruling(Verdict("pass", seen), why)
+            return Ruling(Verdict("pass", seen, doubt="undecided"), why)
         may_repeat = (is_near or not seen) and check.sort == "number" and not converts
         if may_repeat and (first := _first_made(blame, check, self.charges)):
             doubt = "written_again" if first[1] == "written" else None
@@ -218,6 +219,8 @@ class _Bench:
         facts = {}
         if attempt.observation and self.repaired.has_reached(attempt.observation):
             facts = {"remark": "wrong_again"}
+        elif origins:
+            facts = {"remark": "unfollowing" if is_near else "by_chance"}
         elif fit.distance >= 1:
             facts = {"hint": "other_inputs"}
         self.charges.append(_Charge(check, check, blame))

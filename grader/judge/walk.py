@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from grader.checks import Check
-from grader.judge.attempts import attempts_in, has_symptoms
+from grader.judge.attempts import Attempt, attempts_in, has_symptoms
 from grader.judge.candidates import best_candidate, is_from_sweep
 from grader.judge.explanation import Explanation
 from grader.judge.fit import UNBOUND, Fitter
@@ -94,7 +94,12 @@ def _match(state: Explanation, check: Check, taken: Sequence[Observation]) -> Ma
         return Match(state, near)
     if check.implied and (implied := _implied(state, check, best)):
         return implied
-    if best and best.is_shared and _has_better_attempt(state, check, best):
+    if (
+        best
+        and best.is_shared
+        and not best.support
+        and (right or _has_better_attempt(state, check, best))
+    ):
         return next((each for each in ranked if not each.is_shared), None)
     tied = [each.diagnosis for each in ranked if best and each.rank == best.rank]
     if best and best.diagnosis and len(set(tied)) > 1:
@@ -141,16 +146,31 @@ def _is_rival(wrong: Match, check: Check) -> bool:
 
 def _has_better_attempt(state: Explanation, check: Check, shared: Match) -> bool:
     """The right value of something else is blamed only if nothing else was meant for this."""
-    if shared.support:
-        return False
-    charged = state.charging(check, shared.mistakes)
-    return any(
-        (fit := Fitter.of(state).fit(check, each))
-        and not (fit.is_repeat or fit.distance > (UNBOUND if each.step.error else 0))
-        and (check.sort == "number" or (fit.gap <= 1 and has_symptoms(each, state)))
-        and not (each.observation and charged.claimants(each.observation))
+    charged, search = state.charging(check, shared.mistakes), state.search
+    others = [
+        each
         for each in attempts_in(state)
-    )
+        if not (each.observation and charged.claimants(each.observation))
+    ]
+    results = {node for each in others if each.is_number for node in each.nodes}
+
+    def is_better(attempt: Attempt) -> bool:
+        fit, seen = Fitter.of(state).fit(check, attempt), attempt.observation
+        if fit and not (fit.is_repeat or fit.distance > (UNBOUND if attempt.step.error else 0)):
+            return check.sort == "number" or (fit.gap <= 1 and has_symptoms(attempt, state))
+        # A table that comes from nowhere was still meant for this, if results come from it.
+        is_alike = (
+            check.sort == "table"
+            and seen
+            and check.gap(seen, search.expected(check), search.main) == 0
+        )
+        return (
+            bool(is_alike)
+            and state.lineage.trained.isdisjoint(attempt.nodes)
+            and not results.isdisjoint(state.lineage.after(attempt.nodes))
+        )
+
+    return any(map(is_better, others))
 
 
 def _implied(state: Explanation, check: Check, wrong: Match | None) -> Match | None:
