@@ -192,6 +192,10 @@ def draw(oracle, count, seed):
         old = style.lines[edit.index]
         own_stage = style.blocks[old.block].stage
         about = f"{style.name}, {own_stage}: `{old.code}` became `{edit.code or ''}`"
+        if stage == "train_loss" and oracle.changes(broken, "val_loss"):
+            stages.append("val_loss")  # the training table is wrong, and either loss may pay
+        if own_stage == "vocabulary" and kind == "deletion":
+            stages.append("vocabulary")  # its size is gone, though its characters may remain
         checks = tuple(dict.fromkeys(CHARGED_TO.get(each, each) for each in stages))
         found.append(Mutant(broken, kind, about, checks, places))
         style = next(styles)

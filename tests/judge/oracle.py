@@ -185,6 +185,9 @@ class Oracle:
                 return stage, verdict
         return None, SAME
 
+    def changes(self, mutant, stage):
+        return not close(self.values(mutant)[stage], self.right[mutant.name][stage], 1e-3)
+
     def _compare(self, stage, value, right):
         """Debatable is what rule 2 may accept: other ids, another scale, a pair more or less."""
         if value is None:
