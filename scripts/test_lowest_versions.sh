@@ -20,4 +20,5 @@ END
 "$venv/bin/pip" install --quiet --no-compile -r "$venv/lowest.txt"
 "$venv/bin/pip" install --quiet --no-deps --ignore-installed --editable .
 [ $# -gt 0 ] || set -- tests/kernel/test_hosts.py tests/run/test_faults.py tests/report
-"$venv/bin/python" -m pytest "$@"
+# The borrowed packages would register plugins that their lowest versions lack.
+PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 "$venv/bin/python" -m pytest "$@"
