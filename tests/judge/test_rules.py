@@ -80,7 +80,7 @@ CASES = {
     ),
     "first_made_on_the_split": (
         edited("fit(early_counts)", "by_rows(early_counts + 2)"),
-        {"val_loss": "wrong_smoothing"},
+        {"train_loss": "wrong_smoothing"},
     ),
     "scored_on_the_pairs_counted": (
         edited(
