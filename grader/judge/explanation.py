@@ -130,7 +130,7 @@ class Explanation:
         return (ancestors(carried, faulty) - ancestors(faulty) | ancestors(right, faulty)) - faulty
 
     def _makings(self, check: Check) -> set[Node]:
-        """Not its copies or a column of it, which may come out of something that is partly wrong."""
+        """Not its copies or a column of it, which may come out of something partly wrong."""
         nodes = {node for node, checks in self.landmarks.items() if check in checks}
         if check.sort == "table":
             return nodes

@@ -29,7 +29,7 @@ def numbered(parts: list[Index], size: int) -> Numbered:
         [contexts.numpy() * np.int64(size) + last.numpy() for contexts, last in parts]
     )
     distinct, which = np.unique(cells, return_inverse=True)
-    places = torch.from_numpy(which.astype(np.int32)).split([len(last) for _, last in parts])
+    places = torch.split(torch.from_numpy(which).int(), [len(last) for _, last in parts])
     return torch.from_numpy(distinct // size), places[0], places[-1]
 
 
@@ -48,7 +48,7 @@ def loss(work: Work, counts: Condensed, size: int) -> float:
         rows = torch.nn.functional.pad(cells, (0, size - 2))
         return work.use(model.orient)(to_probabilities(work, rows))[:, :1].clone()
 
-    table = torch.cat([first_column(each) for each in counts[0].split(ROWS_AT_ONCE)])
+    table = torch.cat([first_column(each) for each in torch.split(counts[0], ROWS_AT_ONCE)])
     index = _in_one_column(counts[1])
     return log_loss(work, table, model.tally(index, len(table), 1), lambda: index)
 

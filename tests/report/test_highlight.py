@@ -19,5 +19,6 @@ def test_every_line_keeps_its_text(lines):
 def test_each_kind_has_its_colour():
     assert highlighted(["def f(x): return len('#') + x.sum + 1e-3  # it's"]) == [
         '<i class="k">def</i> <i class="f">f</i>(x): <i class="k">return</i> <i class="f">len</i>('
-        '<i class="s">&#x27;#&#x27;</i>) + x.sum + <i class="n">1e-3</i>  <i class="c"># it&#x27;s</i>'
+        '<i class="s">&#x27;#&#x27;</i>) + x.sum + <i class="n">1e-3</i>  '
+        '<i class="c"># it&#x27;s</i>'
     ]
