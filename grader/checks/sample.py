@@ -106,6 +106,8 @@ class Sample(Check):
         is_typed = view.lineage.is_literal(observation)
         content = _content(observation) if is_typed else made_up(observation, view)
         made = self.method_of(content, model, draws, view)
+        if made != "chain" and observation.step.error:
+            return None  # the error says more, and this may be its traceback
         if made == "greedy":
             return "other" if draws and "argmax" not in calls else made
         return made if draws or made == "chain" else None  # any listing fits a wrong sampler
@@ -134,6 +136,8 @@ class Sample(Check):
             for each in view.lineage.numbers_for(observation)
             if each > 5 and abs(each - length) < 5
         ]
+        if self.facts(observation, None, view).get("remark") == "still_ids":
+            return ""
         return f"^{asked[0]}$" if asked and self.is_too_short("x" * length) else DRAW.pattern
 
     def is_too_short(self, content: str) -> bool:

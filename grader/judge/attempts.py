@@ -67,7 +67,9 @@ def attempts_in(state: Explanation) -> list[Attempt]:
     def collect() -> list[Attempt]:
         found = [each for each in _with_values(state) if not each.step.is_stopped]
         attempts = [*found, *_failed(state.lineage), *_without_values(state.lineage)]
-        return sorted(attempts, key=lambda each: each.order)[-MAX_ATTEMPTS:]
+        return sorted((each for each in attempts if each.nodes), key=lambda each: each.order)[
+            -MAX_ATTEMPTS:
+        ]
 
     return state.search.main.keep((Attempt, state), collect)
 
@@ -171,8 +173,18 @@ def _other_values(places: list[Observation], state: Explanation) -> Iterator[Att
     for at, each in enumerate(originals):
         is_listing = isinstance(each.value, Symbols) and not each.value.direction.startswith("to_")
         is_repeat = bool(at and claimants) and not (is_listing or each.path.startswith("["))
-        if is_repeat or not is_explained:
+        if _has_spare_row(each, claimants, state):
+            yield _attempt(each, places, state.lineage)
+        elif is_repeat or not is_explained:
             yield replace(_attempt(each, places, state.lineage), is_repeat=is_repeat)
+
+
+def _has_spare_row(seen: Observation, claimants: set[Check], state: Explanation) -> bool:
+    """Its entries are right, but what is computed from its size will not be."""
+    if not (isinstance(grid := seen.value, Grid) and grid.rows is None and len(grid.shape) == 2):
+        return False
+    sides = [len(state.search.expected(each)[0]) for each in claimants if each.sort == "table"]
+    return bool(sides) and not grid.values[-1].any() and grid.shape[0] > max(sides)
 
 
 def _is_reworked(seen: Observation, lineage: Lineage) -> bool:

@@ -77,6 +77,7 @@ class Fitter:
             distance = 0 if is_constant else 0.5 if is_like_it else None
         else:
             distance = self._distance(check, inputs, own)
+            is_likely |= is_in_place and distance == 0 and not self.lacks_table(check)
             is_weak = (
                 (distance or 0) >= 1
                 or not attempt.is_shown
@@ -90,7 +91,9 @@ class Fitter:
                 return None
             is_weak |= self.lacks_table(check) or gap >= OTHER_KIND
             is_far = (
-                is_weak and (gap > NEAR or (seen and gap == SHAPELESS)) and not self.converts(check)
+                is_weak
+                and (gap > NEAR or (attempt.is_number and gap == SHAPELESS))
+                and not self.converts(check)
             )
             if (is_far or (attempt.is_repeat and distance)) and not (
                 is_likely and (distance or 0) < 1.5

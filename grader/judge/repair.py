@@ -70,9 +70,7 @@ class Repaired:
         changed = state.lineage.after(nodes).union(nodes)
         steps, given = {node.step.id for node in changed}, {each.check for each in trial}
         hoped = {each for patch in fresh for each in restorable(state, patch.check)} & lost
-        if not all(
-            each.attempt.is_repeat or each.attempt.step.error for each in fresh
-        ):  # much gives an infinity
+        if not all(each.attempt.is_repeat for each in fresh):  # much gives an infinity
             hoped = {
                 each
                 for each in hoped

@@ -4,9 +4,10 @@ The rules are in docs/grading.md.
 """
 
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from itertools import combinations
 
-from grader.checks import Check, Verdict
+from grader.checks import Check, Codec, Verdict
 from grader.judge.accusation import typed_result, uncomputed
 from grader.judge.attempts import Attempt, attempt_at
 from grader.judge.blame import Blame
@@ -153,8 +154,10 @@ class _Bench:
         if wrong.sort == "text":
             names = {each.name for each in state.seen(wrong)}
             is_the_one = patch.attempt.is_none or patch.attempt.name in names
-        elif wrong.sort == "tokens":
-            is_the_one = wrong.supplies(state.search.main.work)[patch.supply]["kind"] != "number"
+        elif wrong.sort == "tokens":  # unless it is only a later use that has the name wrong
+            names = {node.name for node in state.lineage.nodes}
+            is_misspelt = get_close_matches(patch.attempt.name, names, cutoff=0.85)
+            is_the_one = not patch.before or (isinstance(wrong, Codec) and not is_misspelt)
         else:
             is_the_one = len({each.id for each in spoilt}) > 1 and not is_right_one_used
         if own and (not real.earns(own) or (own is wrong and is_the_one)):
