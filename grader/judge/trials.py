@@ -292,7 +292,9 @@ def _unbound(state: Explanation) -> Iterator[Attempt]:
     calls = [node.tree for node in lineage.nodes if isinstance(node.tree, ast.Call)]
     for name in sorted(uses.keys() - {"", *(getattr(each.func, "id", "") for each in calls)}):
         step = uses[name][0].step
-        yield Attempt(step, tuple(uses[name]), None, lineage.statement(step.unit, step.node), name)
+        statement = lineage.statement(step.unit, step.node)
+        if statement and name not in written_targets(statement.tree):  # else it is mended after
+            yield Attempt(step, tuple(uses[name]), None, statement, name)
 
 
 def as_json(trials: list[Trial], work: Work, cells: tuple[str, ...]) -> dict[str, Any]:

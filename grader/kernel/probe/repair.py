@@ -67,7 +67,7 @@ class Repairs:
         self._compiled: dict[int, list[tuple[CodeType, set[str]]]] = {}
         self._patches: list[Patch] = []
         self._turns: Counter[tuple[str, str]] = Counter()
-        self._failed = self._timed_out = self._raised = self._is_keyed = False
+        self._failed = self._timed_out = self._raised = self._may_mislead = False
         self._container = self._choices = 0
 
     def run(self, shell: Any) -> None:
@@ -80,13 +80,13 @@ class Repairs:
                     pyplot.close("all")
                 self._patches, self._choices = list(trial), 1
                 self._turns.clear()
-                self._timed_out = self._raised = self._is_keyed = False
+                self._timed_out = self._raised = self._may_mislead = False
                 self.probe.begin_trial(number, self._container)
                 with suppress(Unsuitable):
                     self._run_cells(shell)
                     self.probe.end_trial()
-                    # This container suits. A dict may seem to, as it answers any key with zero.
-                    if self._timed_out or not (self._raised or self._is_keyed):
+                    # This container suits. Others than arrays may only seem to: a Counter takes any key.
+                    if self._timed_out or not (self._raised or self._may_mislead):
                         break
                 if self._container + 1 >= self._choices:
                     break
@@ -207,7 +207,8 @@ class Repairs:
             value = makers[min(choice, len(makers) - 1)]()
         except Exception:
             raise Unsuitable from None
-        self._is_keyed |= patch.container is None and isinstance(value, dict)
+        is_array = supply["kind"] == "table" and not isinstance(value, dict)
+        self._may_mislead |= patch.container is None and not is_array
         role: Role = "supplied" if patch.before else "mended"
         return self.probe.see_patch(patch.unit, Place(patch.node, 0, role, patch.name), value)
 
