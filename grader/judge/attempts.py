@@ -47,7 +47,10 @@ class Attempt:
             self.statement.tree, ast.Assign | ast.FunctionDef
         )
         return bool(
-            is_assigned and seen and isinstance(seen.value, Outline) and not seen.value.shape
+            (is_assigned or self.step.error)
+            and seen
+            and isinstance(seen.value, Outline)
+            and not seen.value.shape
         )
 
     @property

@@ -198,9 +198,11 @@ class _Planner:
         return 0.25 * is_blocked + bool(is_part)
 
     def _suits(self, check: Check, unbound: Attempt) -> bool:
+        uses = [node.tree for node in self.state.lineage.uses(unbound.nodes)]
+        if any(isinstance(each, ast.Slice) for each in uses):
+            return False  # a position
         if check.sort != "tokens":
             return self._is_absent(check)
-        uses = [node.tree for node in self.state.lineage.uses(unbound.nodes)]
         parts = [each.slice for each in uses if isinstance(each, ast.Subscript)]
         is_map = bool(parts) and not any(isinstance(each, ast.Slice | ast.Tuple) for each in parts)
         return is_map if isinstance(check, Codec) else not parts

@@ -258,6 +258,8 @@ class Interpreter:
         for _ in range(MAX_CALL_DEPTH):
             if not flow or flow.is_module:
                 return
+            for name in {each.unbound for each in flow.nodes} - {""}:
+                self._globals.setdefault(name, flow)  # it was filled, though never made
             node.parents |= flow.nodes - {node} if not flow.is_instance else set()
             flow.nodes = frozenset([node]) | (flow.nodes if flow.is_instance else frozenset())
             for at in [key for key in flow.parts if isinstance(key, int)]:

@@ -85,7 +85,7 @@ class Repairs:
                 with suppress(Unsuitable):
                     self._run_cells(shell)
                     self.probe.end_trial()
-                    # This container suits. Others than arrays may only seem to: a Counter takes any key.
+                    # This container suits. A dict or a sequence may only seem to.
                     if self._timed_out or not (self._raised or self._may_mislead):
                         break
                 if self._container + 1 >= self._choices:
