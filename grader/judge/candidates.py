@@ -49,7 +49,7 @@ def _is_taken(state: Explanation, candidate: Candidate, taken: Sequence[Observat
     return bool(candidate.mistakes) and any(
         isinstance(seen.value, float)
         and isinstance(other.value, float)
-        and math.isclose(seen.value, other.value, rel_tol=1e-6)
+        and (seen.identity == other.identity or math.isclose(seen.value, other.value, rel_tol=1e-6))
         and (derives(seen, other) or derives(other, seen))
         for other in taken
     )
@@ -86,6 +86,12 @@ def _may_be_plain(state: Explanation, check: Check, candidate: Candidate) -> boo
     is_spoilt = math.isfinite(search.expected(check)) and not math.isfinite(candidate.expected)
     if is_spoilt and not moves and any(each.source for each in candidate.mistakes):
         return False  # one infinity would stand for every result
+    if (
+        candidate.mistakes
+        and not math.isfinite(candidate.expected)
+        and Fitter.of(state).lacks_table(check)
+    ):
+        return False
     is_result = site.role in RESULT_ROLES and (seen.shown or not site.in_loop)
     return is_result and Fitter.of(state).has_inputs(check, candidate)
 

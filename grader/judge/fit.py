@@ -225,6 +225,13 @@ class Fitter:
         """Of using `given` where the reference uses `need`. Over 1, it cannot stand for it."""
         if given is need or (self.is_whole_text(given) and self.is_whole_text(need)):
             return 0
+        if (
+            need.charged_to
+            and getattr(need, "whole", False)
+            and given.sort == "text"
+            and given in self._needs(need)
+        ):
+            return 0.25  # its pairs were gone through, and not counted
         if need.sort == "tokens" and self.is_whole_text(given):
             return 0.5  # a second, wrong vocabulary
         if (

@@ -112,7 +112,7 @@ def _is_right(search: Search, check: Check, steps: set[str], state: Explanation)
         each.step.id in steps
         and each.site.role not in PUT_IN
         and not check.is_rounded_copy(each, search.main)
-        and (expected != 0 or not isinstance(expected, int))
+        and (check.sort != "number" or (expected and (not mistakes or math.isfinite(expected))))
         for mistakes in [(), *earlier]
         for each, expected in search.matches(check, mistakes)
     )
