@@ -192,6 +192,7 @@ class Fitter:
                 each: cost
                 for each in inputs
                 if (cost := min(self._cost(one, need, own) for one in each)) <= 1
+                and not (check.sort == "table" and need.sort == "text" and _tables(each))
             }
             if not costs and any(node.unbound for node in own):
                 costs = {frozenset(): UNBOUND}

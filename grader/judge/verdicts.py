@@ -216,6 +216,14 @@ class _Bench:
             return Ruling(verdict, f"It has the mistake of {first[0].id} again.")
         upstream = [each for each in self.charges if blame.nodes & set(each.blame.attempt.nodes)]
         untried = [each for each in upstream if not self.repaired.has_tried(each.blame.attempt)]
+        root = state.lineage.root_of(attempt.step) if attempt.step.error else attempt.step
+        if root is not attempt.step and blame.failure is attempt.step:
+            # It never ran, because its statement also shows an earlier result that is absent.
+            untried += [
+                each
+                for each in self.charges
+                if each.blame.failure and each.blame.failure.id == root.id
+            ]
         if untried and not (converts and untried[0].blame.attempt.is_number):
             verdict = Verdict("carried", seen, follows=(untried[0].payer.id,), doubt="unrepaired")
             return Ruling(verdict, "It comes from a wrong value that no repair could replace.")
