@@ -73,7 +73,9 @@ class Fitter:
         is_likely = is_in_place and gap < OTHER_KIND
         if check.is_distinctive(search.expected(check)) and not search.follows_text(check):
             is_constant = seen and search.is_unchanged(seen) and inputs and 0 < gap < 3
-            is_like_it = is_likely and not attempt.is_repeat and not any(map(_results, inputs))
+            is_like_it = is_likely and not (
+                attempt.is_repeat or (seen and any(map(_results, inputs)))
+            )
             distance = 0 if is_constant else 0.5 if is_like_it else None
         else:
             distance = self._distance(check, inputs, own)

@@ -169,6 +169,8 @@ def _is_on_the_way(state: Explanation, check: Check, mistakes: Mistakes, seen: O
     """A total that is then divided, however wrongly, is not a total given in place of a mean."""
     if check.sort != "number" or any(each.shown for each in state.search.main.copies_of(seen)):
         return False
+    if state.cleared.issuperset(state.lineage.nodes_of(seen)) and not state.claimants(seen):
+        return True
     converted = {
         each.identity
         for later in state.followers(check)

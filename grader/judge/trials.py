@@ -101,6 +101,13 @@ class _Planner:
         for check, offers in by_check.items():
             payer = order.index(check.charged_to or check.id)
             depth = sum(order.index(each.id) < payer for each in by_check if each in self.lost)
+            # The parts of the text come before the tables that are counted from them.
+            parts = [
+                each
+                for each in by_check
+                if isinstance(each, Part) and each.charged_to == check.charged_to
+            ]
+            depth += check.sort == "table" and any(map(self._is_absent, parts))
             attempts = {patch.attempt for _, patch in offers}
             costs = [(cost + self._depth(patch.attempt, attempts), patch) for cost, patch in offers]
             costs.sort(key=lambda each: (each[0], each[1].attempt.order))
@@ -295,6 +302,14 @@ def _unbound(state: Explanation) -> Iterator[Attempt]:
     for name in sorted(uses.keys() - {"", *(getattr(each.func, "id", "") for each in calls)}):
         step = uses[name][0].step
         statement = lineage.statement(step.unit, step.node)
+        helper = uses[name][0].statement.function
+        inside = (
+            [getattr(each, "id", getattr(each, "arg", None)) for each in ast.walk(helper.tree)]
+            if helper
+            else []
+        )
+        if get_close_matches(name, {*filter(None, inside)} - {name}, cutoff=0.85):
+            continue  # a misspelt name of the helper's own, which differs from call to call
         if statement and name not in written_targets(statement.tree):  # else it is mended after
             yield Attempt(step, tuple(uses[name]), None, statement, name)
 

@@ -66,6 +66,20 @@ def test_the_oracle_tells_which_stage_changed(oracle, old, new, expected):
     assert oracle.first_change(apply(style, edit)[0]) == expected
 
 
+@pytest.mark.parametrize(
+    ("style", "old", "new", "charged"),
+    [
+        ("torch_helpers", "* 9 // 10", "* 9 / 10", "val_loss"),
+        ("torch_helpers", "model[seq[:-1]", "model[seq[:-0]", "loss"),
+        ("torch_helpers", "smooth = table", "smooth = tabe", "probabilities"),
+        ("pandas_frames", "np.log(model.to", "np.log(models.to", "loss"),
+    ],
+)
+def test_an_error_that_much_follows_from_costs_one_check(grade, style, old, new, charged):
+    result = grade([cell.replace(old, new) for cell in STYLES[style].cells])
+    assert set(lost(result)) - set(STYLES[style].not_attempted) == {charged}
+
+
 def test_a_broken_statement_costs_one_check_and_is_found(oracle, grade):
     mutants, _ = draw(oracle, 2 * len(STYLES), seed=0)
     graded = [(mutant, grade(mutant.style.cells)) for mutant in mutants]
