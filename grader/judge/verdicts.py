@@ -19,7 +19,7 @@ from grader.judge.ruling import Ruling
 from grader.judge.search import Origin
 from grader.judge.trials import Patch
 from grader.judge.walk import Walked
-from grader.records.evidence import Observation
+from grader.records.evidence import Observation, Step
 from grader.records.findings import HARD_CODED
 
 
@@ -216,14 +216,8 @@ class _Bench:
             return Ruling(verdict, f"It has the mistake of {first[0].id} again.")
         upstream = [each for each in self.charges if blame.nodes & set(each.blame.attempt.nodes)]
         untried = [each for each in upstream if not self.repaired.has_tried(each.blame.attempt)]
-        root = state.lineage.root_of(attempt.step) if attempt.step.error else attempt.step
-        if root is not attempt.step and blame.failure is attempt.step:
-            # It never ran, because its statement also shows an earlier result that is absent.
-            untried += [
-                each
-                for each in self.charges
-                if each.blame.failure and each.blame.failure.id == root.id
-            ]
+        if blame.failure is attempt.step:  # its statement may also show a result that is absent
+            untried += [each for each in self.charges if _lacks(attempt.step, each.blame.attempt)]
         if untried and not (converts and untried[0].blame.attempt.is_number):
             verdict = Verdict("carried", seen, follows=(untried[0].payer.id,), doubt="unrepaired")
             return Ruling(verdict, "It comes from a wrong value that no repair could replace.")
@@ -241,6 +235,12 @@ class _Bench:
     def _in_real_run(self, observation: Observation | None) -> Observation | None:
         """Nothing from a repaired run is shown to the student."""
         return observation and self.real.state.search.main.counterpart(observation)
+
+
+def _lacks(step: Step, earlier: Attempt) -> bool:
+    """Whether the step failed only for want of that attempt's value."""
+    is_absent = bool(earlier.name) and not earlier.observation
+    return is_absent and step.error is not None and f"name '{earlier.name}'" in step.error.message
 
 
 def _first_made(blame: Blame, wrong: Check, charges: list[_Charge]) -> tuple[Check, str] | None:
