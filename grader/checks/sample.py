@@ -110,7 +110,9 @@ class Sample(Check):
             return None  # the error says more, and this may be its traceback
         if made == "greedy":
             return "other" if draws and "argmax" not in calls else made
-        return made if draws or made == "chain" else None  # any listing fits a wrong sampler
+        # Any listing fits a wrong sampler, and a library's warning may fit the right one.
+        is_own = is_typed or getattr(observation.value, "kind", "") == "string"
+        return made if draws or (made == "chain" and is_own) else None
 
     def gap(self, attempt: Observation | set[str], expected: object, view: View) -> float | None:
         if isinstance(attempt, set):

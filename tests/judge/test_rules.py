@@ -185,6 +185,14 @@ CASES = {
         edited('print("".join(letters))', "print(plays[5000:5400])"),
         unnamed("sample"),
     ),
+    "output_that_no_draw_made_is_no_sample": (
+        edited(
+            'print("".join(letters))',
+            'import sys\nopen("kept", "w").write("".join(letters))\n'
+            'sys.stderr.writelines(open("kept")) or probs.sum()',
+        ),
+        unnamed("sample"),
+    ),
     "a_short_sample": (edited("range(300)", "range(60)"), unnamed("sample")),
     "noise_is_no_heatmap": (edited("counts.log1p()", "torch.rand(size, size)"), unnamed("heatmap")),
     "a_table_of_results_is_no_sample": (
