@@ -1,7 +1,10 @@
 """The grading rules, each on small edits of one right notebook."""
 
+import random
+from itertools import pairwise
+
 import pytest
-from judge.grading import PLAIN, edited, lost
+from judge.grading import PLAIN, edited, lost, made_up_play
 
 AFTER_LOSS = ("loss_units", "uniform_loss", "loop_check", "backwards_loss", "mle_loss")
 HELD_OUT = ("train_loss", "val_loss", "unseen", "mle_val_loss")
@@ -185,14 +188,6 @@ CASES = {
         edited('print("".join(letters))', "print(plays[5000:5400])"),
         unnamed("sample"),
     ),
-    "output_that_no_draw_made_is_no_sample": (
-        edited(
-            'print("".join(letters))',
-            'import sys\nopen("kept", "w").write("".join(letters))\n'
-            'sys.stderr.writelines(open("kept")) or probs.sum()',
-        ),
-        unnamed("sample"),
-    ),
     "a_short_sample": (edited("range(300)", "range(60)"), unnamed("sample")),
     "noise_is_no_heatmap": (edited("counts.log1p()", "torch.rand(size, size)"), unnamed("heatmap")),
     "a_table_of_results_is_no_sample": (
@@ -227,3 +222,15 @@ def test_a_notebook_that_keeps_dying_keeps_its_points_and_is_told(grade):
     assert result.score == 14
     assert {each.kind for each in result.problems} == {"crash"}
     assert "were not run" in result.problems[-1].message
+
+
+def test_a_message_that_fits_the_chain_is_no_sample(grade):
+    text, rng, message = made_up_play(), random.Random(0), " "
+    while len(message) < 150:
+        message += rng.choice([b for a, b in pairwise(text) if a == message[-1]])
+    hidden = f"import sys\nopen('message', 'wb').write(bytes({list(message.encode())}))"
+    warn = "sys.stderr.writelines(line for line in open('message') if probs.numel())"
+    cells = edited(
+        'print("".join(letters))', f"if True:\n    {warn}\n    sys.stderr.write(str(len(ids)))"
+    )
+    assert lost(grade([hidden, *cells])) == unnamed("sample")
