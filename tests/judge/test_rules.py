@@ -228,7 +228,7 @@ def test_a_message_that_fits_the_chain_is_no_sample(grade):
     text, rng, message = made_up_play(), random.Random(0), " "
     while len(message) < 150:
         message += rng.choice([b for a, b in pairwise(text) if a == message[-1]])
-    hidden = f"import sys\nopen('message', 'wb').write(bytes({list(message.encode())}))"
+    hidden = f"import sys\nopen('message', 'w').writelines(map(chr, {list(message.encode())}))"
     warn = "sys.stderr.writelines(line for line in open('message') if probs.numel())"
     cells = edited(
         'print("".join(letters))', f"if True:\n    {warn}\n    sys.stderr.write(str(len(ids)))"
