@@ -229,8 +229,7 @@ def test_a_message_that_fits_the_chain_is_no_sample(grade):
     while len(message) < 150:
         message += rng.choice([b for a, b in pairwise(text) if a == message[-1]])
     hidden = f"import sys\nopen('message', 'w').writelines(map(chr, {list(message.encode())}))"
-    warn = "sys.stderr.writelines(line for line in open('message') if probs.numel())"
-    cells = edited(
-        'print("".join(letters))', f"if True:\n    {warn}\n    sys.stderr.write(str(len(ids)))"
-    )
+    # As a warning does, it appears on this text and not on the twin.
+    warn = "sys.stderr.writelines(open('message') if probs.numel() + len(ids) < 30_000 else ())"
+    cells = edited('print("".join(letters))', warn)
     assert lost(grade([hidden, *cells])) == unnamed("sample")
