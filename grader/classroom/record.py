@@ -116,8 +116,8 @@ class Store:
         """A class keeps the files of earlier attempts too."""
         named = set(re.findall("[0-9a-f]{64}", record.model_dump_json()))
         for folder in [self.results] if record.is_class else [self.results, self.copies]:
-            for path in folder.glob("*"):
-                if path.name not in named:
+            for path in list(folder.rglob("*")):
+                if path.is_file() and path.name not in named:
                     path.unlink()
 
     def keep_rubric(self, rubric: Rubric) -> Copy:

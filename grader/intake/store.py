@@ -29,6 +29,7 @@ class KeptFile(Record):
     label: str
     size: int
     sha256: str = Field(default="", pattern="^([0-9a-f]{64})?$")  # the copy's name
+    folder: str = Field(default="", pattern=r"^[^/\\]*$")  # the copy's: its owner's id at the time
     fault: str = ""  # why there is no copy
 
 
@@ -76,7 +77,7 @@ class Merged:
 
 
 def keep(hand_in: HandIn, folder: Path, limits: Limits) -> Kept:
-    """Copy its files into the folder, the work first, as far as a run could use them."""
+    """Copy its files under its id, the work first, as far as a run could use them."""
     work = {entry for entry in hand_in.entries if can_be_graded(entry, limits.upload)}
     entries = [entry for entry in hand_in.entries if not entry.is_output]
     room: int = max(limits.upload, limits.unpacked)
@@ -89,12 +90,13 @@ def keep(hand_in: HandIn, folder: Path, limits: Limits) -> Kept:
             fault = refusal.facts.get("detail", "it was too large to keep")
         else:
             room -= entry.size
-            sha256 = write_by_content(folder, content)
+            sha256 = write_by_content(folder / printable(hand_in.id), content)
         files[entry] = KeptFile(
             parts=tuple(map(printable, entry.parts)),
             label=printable(entry.label),
             size=entry.size,
             sha256=sha256,
+            folder=printable(hand_in.id),
             fault=printable(fault),
         )
     # Under the student's own name, and not a platform's, a plain script is the work itself.
@@ -179,7 +181,7 @@ def _without(labels: tuple[str, ...], current: Kept) -> tuple[str, ...]:
 def _read(file: KeptFile, folder: Path) -> bytes:
     if not file.sha256:
         raise OSError(file.fault)
-    return (folder / file.sha256).read_bytes()
+    return (folder / file.folder / file.sha256).read_bytes()
 
 
 def _storable(value: Any) -> Any:

@@ -95,7 +95,7 @@ class Course:
         for name, id_ in self.ids.items():
             made = {points for (who, _), points in self.overrides.items() if who == name}
             assert made <= {each.points for each in folder.decisions(id_)}
-        assert self.files <= set(os.listdir(OUT / ".record/copies"))
+        assert self.files <= {each.name for each in (OUT / ".record/copies").rglob("*")}
 
     def _notebook(self, name, version):
         """Only version 2 gets the loss right."""
