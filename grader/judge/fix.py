@@ -8,12 +8,12 @@ from difflib import get_close_matches
 from grader.checks import Check
 from grader.judge.attempts import Attempt, attempts_in
 from grader.judge.blame import Blame, is_work
+from grader.judge.failures import HINTS
 from grader.lineage.graph import Lineage
 from grader.lineage.nodes import Node, Statement, ancestors
 from grader.records.evidence import Grid, Outline, Sequence, Step
 
 Place = tuple[int, int]
-NOT_WHOLE = re.compile(r"slice indices must|'float' object cannot be|indices must be .*not float")
 
 
 def place_to_fix(blame: Blame, check: Check, made_by: str, sound: set[Statement]) -> Place:
@@ -68,7 +68,7 @@ def _cause_of(failure: Step, lineage: Lineage, sound: set[Statement]) -> Place:
     own = lineage.in_step(failure)
     if binding := _misspelt(own, lineage):
         return _place(binding.statement)
-    if NOT_WHOLE.search(failure.error.message):
+    if re.search(HINTS["float_index"], failure.error.message):
         slices = [node for node in own if isinstance(node.tree, ast.Subscript | ast.Call)]
         near = {
             parent for node in ancestors(slices) if node.step is failure for parent in node.parents
