@@ -95,31 +95,41 @@ def _late_by(
     """Or why that is not known. Nothing where the platform shows that it was on time."""
 
     def cells(detail: str) -> list[str]:
-        return [cell for each in people if (cell := each.details.get(detail, "").strip("- "))]
+        return [cell for person in people if (cell := _cell(person, detail))]
 
-    written = [*cells("due"), *(m[1] for cell in cells("status") if (m := EXTENDED.search(cell)))]
-    own = [*extensions, *map(read_time, written)]
+    in_status = [found[1] for cell in cells("status") if (found := EXTENDED.search(cell))]
+    own_dates = [*extensions, *map(read_time, cells("due") + in_status)]
     time = hand_in.time or next(filter(None, map(read_time, cells("handed_in"))), None)
-    reported = [
-        by for by in map(_reported, (*cells("status"), *cells("lateness"))) if by is not None
-    ]
-    if policy.due and policy.timezone and (time or (reported and extensions)):
-        if None in own:
+    counts = map(_reported, cells("status") + cells("lateness"))
+    reported = min((count for count in counts if count is not None), default=None)
+    # The platform's count knows nothing of an extension that the rubric or a roster gives.
+    is_extended = bool(extensions) or any(map(_has_only_a_due_date, people))
+    if policy.due and policy.timezone and (time or (reported is not None and is_extended)):
+        if None in own_dates:
             return UNREADABLE_DUE
         zone = ZoneInfo(policy.timezone)
-        due = max(_local(each, zone) for each in (policy.due, *own) if each)
-        handed_in = _local(time, zone) if time else _local(policy.due, zone) + min(reported)
+        due = max(_local(each, zone) for each in (policy.due, *own_dates) if each)
+        handed_in = time or _local(policy.due, zone) + (reported or timedelta())
         # Work that is due at 23:59 may come in until that minute ends.
-        return handed_in.replace(second=0, microsecond=0) - due
-    if reported:
-        return NO_DUE_DATE if extensions else min(reported)
+        return _local(handed_in, zone).replace(second=0, microsecond=0) - due
+    if reported is not None:
+        return NO_DUE_DATE if is_extended else reported
     if hand_in.late:
         return ONLY_A_MARK
-    if hand_in.platform == "canvas" or any(
-        cell.startswith("Submitted") for cell in cells("status")
-    ):
+    is_submitted = any(cell.startswith("Submitted") for cell in cells("status"))
+    if hand_in.platform == "canvas" or is_submitted:
         return ""
     return NO_DUE_DATE if time else NO_TIME
+
+
+def _cell(person: Person, detail: str) -> str:
+    return person.details.get(detail, "").strip("- ")
+
+
+def _has_only_a_due_date(person: Person) -> bool:
+    """A row that also says how late the work is comes from the platform, with its due date."""
+    counts = [_reported(_cell(person, detail)) for detail in ("status", "lateness")]
+    return bool(_cell(person, "due")) and counts == [None, None]
 
 
 def _local(time: datetime, zone: ZoneInfo) -> datetime:

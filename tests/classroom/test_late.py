@@ -84,6 +84,25 @@ def test_moodles_worksheet_gives_the_times(tmp_path, status, modified, keys, sco
     assert note in notes
 
 
+@pytest.mark.parametrize(("keys", "score"), [({}, 100), (DUE, 90)])
+def test_the_rosters_extension_counts_where_moodle_gives_only_how_late(tmp_path, keys, score):
+    (tmp_path / "sheet.csv").write_text(f"Identifier,Status\nParticipant 11,{LATE}\n")
+    (tmp_path / "roster.csv").write_text("Name,Due date\nAda Lovelace,2026-10-04 23:59\n")
+    hand_ins, rubric = [hand_in(*ADA, platform="moodle")], with_policy(**keys)
+    matched = {}
+    for path in tmp_path.iterdir():
+        matched |= match(read_people(path)[1], hand_ins)
+    assert graded(hand_ins, rubric, matched)[0] == [score]
+
+
+def test_moodles_own_due_date_is_no_extension(tmp_path):
+    (path := tmp_path / "sheet.csv").write_text(
+        f"Identifier,Status,Due date\nParticipant 11,{LATE},2026-10-03 23:59\n"
+    )
+    hand_ins = [hand_in(*ADA, platform="moodle")]
+    assert graded(hand_ins, with_policy(), match(read_people(path)[1], hand_ins))[0] == [80]
+
+
 def test_what_cannot_be_charged_is_said():
     hand_ins = [
         hand_in("ada", platform="canvas", late=True),
