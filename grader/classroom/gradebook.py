@@ -19,6 +19,8 @@ NO_GRADE = ("", "needsgrading", "inprogress")  # the first is also Moodle's `-`
 COMMENT_COLUMNS = ("feedbackcomments", "feedbackalskommentar", "feedbackparcommentaires")
 CANVAS_ASSIGNMENT = re.compile(r".*\(\d+\)\s*")
 OUR_COMMENT = "From the autograder:"
+# Where the export has lost the tags, nothing shows where it ends.
+OUR_LAST_COMMENT = re.compile(rf"(?:<p>)?{OUR_COMMENT}.*?(?:</p>|\Z)", re.S)
 
 
 @dataclass(frozen=True)
@@ -146,5 +148,5 @@ def _comment(before: str, row: Row, rubric: Rubric, reveal: bool) -> str:
         lines.append(
             "Nothing to fix in the checks that are shown." if hidden else "Nothing to fix."
         )
-    theirs = re.split(f"(?:<p>)?{OUR_COMMENT}", before)[0]
+    theirs = OUR_LAST_COMMENT.sub("", before)
     return f"{theirs}<p>{OUR_COMMENT}<br>{'<br>'.join(map(html.escape, lines))}</p>"

@@ -207,6 +207,15 @@ def test_moodles_comments_keep_a_teachers_and_hide_what_is_hidden(saved):
     assert [again.count(word) for word in ("See me", "Swapped", "Secret")] == [1, 1, 1]
 
 
+def test_what_a_teacher_wrote_below_our_comment_is_kept(saved):
+    book = "Identifier,Grade,Feedback comments\nParticipant 11,,\n"
+    filled, _ = fill(saved(book), MOODLE, rows=[row_of(result("ada", {"loss": "Swapped"}))])
+    edited = filled.replace("</p>", "</p><p>See me</p>")
+    again, _ = fill(saved(edited), MOODLE, rows=[row_of(result("ada"))])
+    assert again.endswith("<p>See me</p><p>From the autograder:<br>Nothing to fix.</p>\n")
+    assert "Swapped" not in again
+
+
 def matches(path, hand_ins):
     return {person.line: each.id for person, each in match(read_people(path)[1], hand_ins).items()}
 
