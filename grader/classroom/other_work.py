@@ -57,7 +57,8 @@ def refuse_worse_work(
     """Where nothing says so beforehand, next week's work still does worse by this week's rubric."""
 
     def score(each: Graded) -> float:
-        return store.result(each).score or 0
+        """One who was taken out at once has no result."""
+        return (store.result(each).score or 0) if each.result else 0
 
     worse = [
         id_

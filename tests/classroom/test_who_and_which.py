@@ -235,3 +235,9 @@ def test_a_new_attempt_does_not_pass_for_on_time_by_an_old_worksheet():
         save("a.zip", {name: work("loss")}), "--roster", sheet, "--rubric", save("r.yaml", rubric)
     )
     assert "timed by their earlier attempt" in grade(save("a.zip", {name: work()})).said
+
+
+def test_one_who_was_taken_out_before_being_graded_can_come_back():
+    grade("in", "--remove=kim")
+    grade(save("in/kim.ipynb", work("counts")))
+    assert scores() == {"Lee": 95, "kim": 91}
