@@ -55,6 +55,11 @@ def checked(decision: Decision, roll: Roll) -> Decision:
         if not (check := names.get(fold(check), "")):
             hint = did_you_mean(decision.check, [*checks, TOTAL])
             raise UsageError(f"There is no check '{decision.check}'.{hint}")
+    if check == TOTAL and TOTAL in checks:
+        raise UsageError(
+            f"'{TOTAL}' is the whole score, but the rubric also has a check of that name. Give "
+            "that check another id."
+        )
     most = most_points(roll.rubric, check)
     if decision.points is not None and not 0 <= decision.points <= most:
         raise UsageError(f"The points for {check} are the new score, a number from 0 to {most:g}.")

@@ -162,3 +162,11 @@ def test_the_overview_stops_asking_once_a_doubt_is_decided(tmp_path):
     folder.decide([Decision("a", "loss"), Decision("b", "total", 9), Decision("c", "counts")])
     [(_, rows)] = folder.overview().attention
     assert [row.id for row in rows] == ["c", "d"]
+
+
+def test_points_for_a_check_called_total_do_not_become_the_whole_score(tmp_path):
+    rubric = with_check(RUBRIC, "total", manual=True, prompt="How many are there in total?")
+    folder = write_class(tmp_path, [result("ada", {}, rubric)], rubric)
+    with pytest.raises(UsageError, match="another id"):
+        folder.decide([Decision("ada", "total", 8)])
+    assert folder.result("ada").score == 105
