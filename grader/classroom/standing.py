@@ -42,7 +42,7 @@ class Standing:
     def apply(self, result: Result, rubric: Rubric) -> Result:
         decisions = self.decisions
         checks = tuple(_decided(check, decisions.get(check.id)) for check in result.checks)
-        doubts = [self._doubt(each, rubric) for each in self.overtaken]
+        doubts = [self._doubt(each, result, rubric) for each in self.overtaken]
         result = result.model_copy(
             update={
                 "checks": checks,
@@ -72,13 +72,13 @@ class Standing:
             result = _with(result, cap)
         return result
 
-    def _doubt(self, decision: Decision, rubric: Rubric) -> Doubt:
+    def _doubt(self, decision: Decision, result: Result, rubric: Rubric) -> Doubt:
         check = rubric.checks.get(decision.check)
         what = "A comment" if decision.points is None else f"A score of {points(decision.points)}"
         then = f"for attempt {decision.attempt}" if decision.attempt else "before any hand-in"
         return Doubt(
             kind=EARLIER_DECISION,
-            check=decision.check if check else None,
+            check=decision.check if check and result.checks else None,
             message=f"{what} for {check.title if check else 'the total'} was given {then}. "
             f"This is attempt {self.attempt}, so it is not applied.",
         )

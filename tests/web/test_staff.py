@@ -208,3 +208,10 @@ def test_no_route_answers_without_the_token_or_to_another_origin(app, ann, desk)
                 assert reply.status_code == 403 and "cy" not in reply.text
     assert not desk.folder.decisions("cy")
     assert ann.client.post("/decide", **sent).status_code == 200
+
+
+def test_a_decision_for_an_attempt_before_an_unreadable_one_waits_on_the_total(desk, ann):
+    desk.folder.decide([Decision("hal", "loss", 3, attempt=0)])
+    assert "A score of 3" in ann.page("/student", id="hal").select_one("[data-check=total]").text
+    assert ann.form("hal", "total")(points="40").status_code == 200
+    assert "hal" not in ann.queue()
