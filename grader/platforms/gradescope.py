@@ -6,9 +6,8 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from grader.classroom.late import penalised
-from grader.classroom.roster import id_key, name_keys
-from grader.classroom.spreadsheet import fold
-from grader.records.result import CheckResult, Result
+from grader.classroom.owners import Owners
+from grader.records.result import CheckResult, Result, Student
 from grader.report.hiding import without_hidden
 from grader.report.pages import Pages
 from grader.report.view import outline, points
@@ -127,12 +126,14 @@ def _lateness(metadata: Any, policy: LatePolicy | None) -> timedelta:
 
 
 def _extensions(user: Any, policy: LatePolicy | None) -> list[datetime]:
-    """Those that the rubric gives to this student."""
+    """Those that the rubric gives to this student. Each lasts until its minute ends."""
     if not (policy and policy.timezone):
         return []
-    ids = {id_key(str(user[key])) for key in ("id", "sid", "email") if user.get(key)}
+    ids = tuple(str(user[key]) for key in ("id", "sid", "email") if user.get(key))
+    owners = Owners([("", [Student(name=user.get("name") or "", ids=ids)])])
+    zone = ZoneInfo(policy.timezone)
     return [
-        date.replace(tzinfo=date.tzinfo or ZoneInfo(policy.timezone))
+        date.replace(second=59, microsecond=999_999, tzinfo=date.tzinfo or zone)
         for name, date in policy.extensions.items()
-        if id_key(name) in ids or fold(name) in name_keys(user.get("name") or "")
+        if owners.of(name)
     ]

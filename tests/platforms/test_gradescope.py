@@ -390,3 +390,13 @@ def test_a_containers_limits_are_found(tmp_path, monkeypatch, membership, files)
     monkeypatch.setattr(machine, "CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
     assert (machine.cores(), machine.memory()) == (1, 1000)
+
+
+@pytest.mark.parametrize(("time", "score"), [("05T23:59:59", 80), ("06T00:00:00", 72)])
+def test_an_extension_lasts_until_its_minute_ends(tmp_path, time, score):
+    (path := tmp_path / "rubric.yaml").write_text(
+        "extends: default\nlate:\n  percent_per_day: 10\n  timezone: UTC\n"
+        "  extensions: {Bo Lee: 2026-03-05 23:59}\n"
+    )
+    given = metadata(f"2026-03-{time}Z", users=[{"name": "Bo Lee"}])
+    assert with_late_penalty(result_of(score=80), load_rubric(path), given).score == score
