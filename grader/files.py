@@ -28,16 +28,20 @@ def one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
+def sha256(content: str | bytes) -> str:
+    return hashlib.sha256(_as_bytes(content)).hexdigest()
+
+
 def write_by_content(folder: Path, content: bytes) -> str:
     """Under its SHA-256, which is returned."""
-    name = hashlib.sha256(content).hexdigest()
+    name = sha256(content)
     write_atomically(folder / name, content)
     return name
 
 
 def write_atomically(path: Path, content: str | bytes, durable: bool = False) -> None:
     """A `durable` file also outlasts a power cut."""
-    data = content.encode() if isinstance(content, str) else content
+    data = _as_bytes(content)
     if path.is_file() and path.read_bytes() == data:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -51,3 +55,7 @@ def write_atomically(path: Path, content: str | bytes, durable: bool = False) ->
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _as_bytes(content: str | bytes) -> bytes:
+    return content.encode() if isinstance(content, str) else content

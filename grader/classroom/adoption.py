@@ -1,15 +1,16 @@
-"""Makes a record of an output folder that 0.1.1 wrote, which kept results but no notebooks."""
+"""All about an output folder that 0.1.1 wrote, which kept results but no notebooks."""
 
 import re
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from grader.classroom.class_files import GRADES, INPUTS
 from grader.classroom.own_files import our_result
 from grader.classroom.record import ClassRecord, Copy, Graded, Settings, Store
 from grader.classroom.rows import row_of
 from grader.classroom.spreadsheet import read_sheet, safe_csv, unguarded
-from grader.classroom.tables import GRADES, INPUTS
+from grader.corpus import Corpus
 from grader.errors import UsageError
 from grader.intake.store import Kept
 from grader.records.result import Result
@@ -34,28 +35,13 @@ def adopt(store: Store, overrides_named: bool = False) -> ClassRecord | None:
         for id_ in listed & results.keys()
         for dash in re.finditer("-", id_)
     }
-    fates, superseded = defaultdict(list), defaultdict(list)
+    files = defaultdict(list)
     for label, fate, id_, *_ in inputs:
-        if fate == "superseded":
-            superseded[id_].append(label)
-        else:
-            fates[id_].append((label, fate))
+        files[id_].append((label, fate))
     graded = {
-        id_: Graded(
-            hand_in=Kept(
-                id=id_,
-                label=fates[id_][0][0] if fates[id_] else each.file,
-                students=each.students,
-                late=each.late,
-                superseded=tuple(superseded[id_]),
-            ),
-            result=store.keep_result(_as_computed(each.model_copy(update={"submission": id_}))),
-            fates=tuple(fates[id_]) or ((each.file, "graded" if each.checks else "unreadable"),),
-        )
+        id_: _graded(each.replace(submission=id_), files[id_], store)
         for id_, each in sorted(results.items())
-        if (each.title, each.text_sha256) == (model.title, model.text_sha256)
-        and (id_ in listed or (id_, each.file) not in renamed)
-        and (not each.checks or points_of(each) == points_of(model))
+        if _are_of_one_class(each, model) and (id_ in listed or (id_, each.file) not in renamed)
     }
     settings = Settings(
         rubric=store.keep_rubric(_rubric_of(model)),
@@ -74,7 +60,7 @@ def adopt(store: Store, overrides_named: bool = False) -> ClassRecord | None:
         settings=settings,
         is_class=len(grades) > 1 or has_overrides or has_students,
         graded=graded,
-        ignored=tuple(label for label, _ in fates[""]),
+        ignored=tuple(label for label, _ in files[""]),
     )
 
 
@@ -82,8 +68,51 @@ def wrote_class_files(out: Path) -> bool:
     return bool(_table(out / "grades.csv", GRADES) or _table(out / "inputs.csv", INPUTS))
 
 
-def points_of(result: Result) -> list[tuple[str, float, bool]]:
+def was_graded_by(result: Result, rubric: Rubric, corpus: Corpus) -> bool:
+    """As far as a result from 0.1.1 shows it."""
+    same_points = not result.checks or _points_in(result) == points_of(rubric)
+    return same_points and result.text_sha256 == corpus.sha256
+
+
+def is_same_attempt(earlier: Graded, kept: Kept, new: Result, store: Store) -> bool:
+    """0.1.1 kept no notebook to compare with, only its name and what was found in it."""
+
+    def found(result: Result) -> object:
+        return result.file, [check.id for check in result.checks if not check.lost]
+
+    if earlier.hand_in.files:
+        return False
+    same_names = {label for label, _ in earlier.fates} == {each.label for each in kept.files}
+    names_the_attempt = kept.platform in ("canvas", "blackboard", "brightspace")
+    return (same_names and names_the_attempt) or found(store.result(earlier)) == found(new)
+
+
+def points_of(rubric: Rubric) -> list[tuple[str, float, bool]]:
+    return [(id_, check.points, check.extra_credit) for id_, check in rubric.checks.items()]
+
+
+def _points_in(result: Result) -> list[tuple[str, float, bool]]:
     return [(check.id, check.max_score, check.extra_credit) for check in result.checks]
+
+
+def _are_of_one_class(result: Result, model: Result) -> bool:
+    same_points = not result.checks or _points_in(result) == _points_in(model)
+    return same_points and (result.title, result.text_sha256) == (model.title, model.text_sha256)
+
+
+def _graded(result: Result, files: list[tuple[str, str]], store: Store) -> Graded:
+    """`files` are its rows of inputs.csv: each one's label and fate."""
+    fates = [(label, fate) for label, fate in files if fate != "superseded"]
+    fates = fates or [(result.file, "graded" if result.checks else "unreadable")]
+    hand_in = Kept(
+        id=result.submission,
+        label=fates[0][0],
+        students=result.students,
+        late=result.late,
+        superseded=tuple(label for label, fate in files if fate == "superseded"),
+    )
+    stored = store.keep_result(_as_computed(result))
+    return Graded(hand_in=hand_in, result=stored, fates=tuple(fates))
 
 
 def _table(path: Path, header: tuple[str, ...]) -> list[list[str]]:
@@ -97,13 +126,11 @@ def _table(path: Path, header: tuple[str, ...]) -> list[list[str]]:
 def _as_computed(result: Result) -> Result:
     """Without its overrides, which are read again from their file."""
     checks = tuple(
-        check.model_copy(update={"score": check.override.before, "override": None})
-        if check.override
-        else check
+        check.replace(score=check.override.before, override=None) if check.override else check
         for check in result.checks
     )
     score = total(checks) if checks else None
-    return result.model_copy(update={"checks": checks, "score": score, "adjustments": ()})
+    return result.replace(checks=checks, score=score, adjustments=())
 
 
 def _rubric_of(result: Result) -> Rubric:
@@ -119,7 +146,7 @@ def _rubric_of(result: Result) -> Rubric:
         )
         for check in result.checks
     }
-    return rubric.model_copy(update={"title": result.title, "checks": checks or rubric.checks})
+    return rubric.replace(title=result.title, checks=checks or rubric.checks)
 
 
 def _roster(grades: list[list[str]], results: dict[str, Result], store: Store) -> Copy | None:

@@ -1,7 +1,6 @@
 """Which column of a platform's gradebook is the assignment's, and what numbers it takes."""
 
 import re
-from itertools import product
 
 from grader.classroom.roster import ID_COLUMNS, NAME_COLUMNS
 from grader.classroom.spreadsheet import HEADER_WITHIN, Sheet, fold, read_number
@@ -32,12 +31,16 @@ def find_column(sheet: Sheet, wanted: str | None, title: str) -> int:
     ]
     if wanted:
         free = [at for at, name in enumerate(header) if fold(name) not in ID_COLUMNS + NAME_COLUMNS]
-        tries = product((True, False), (assignments, free))
-        found = next(filter(None, (_titled(header, at, wanted, whole) for whole, at in tries)), [])
+        found = (
+            _titled(header, assignments, wanted)
+            or _titled(header, free, wanted)
+            or _with_words(header, assignments, wanted)
+            or _with_words(header, free, wanted)
+        )
     elif len(assignments) == 1:
         found = assignments
     else:
-        found = _titled(header, assignments, title)
+        found = _with_words(header, assignments, title)
     if len(found) != 1:
         choices = ", ".join(repr(header[at]) for at in found or assignments or range(len(header)))
         raise UsageError(
@@ -46,18 +49,19 @@ def find_column(sheet: Sheet, wanted: str | None, title: str) -> int:
     return found[0]
 
 
-def _titled(header: list[str], columns: list[int], title: str, whole: bool = False) -> list[int]:
-    """The columns with this title, or with its words in theirs: `Step 1` is not in `Step 10`."""
+def _titled(header: list[str], columns: list[int], title: str) -> list[int]:
+    def titles(name: str) -> tuple[str, str]:
+        return fold(name), fold(TRIMMINGS.sub("", name))
+
+    return [at for at in columns if fold(title) in titles(header[at])]
+
+
+def _with_words(header: list[str], columns: list[int], title: str) -> list[int]:
+    """The columns that have the title's words in theirs: `Step 1` is not in `Step 10`."""
 
     def words(text: str) -> str:
         return " ".join(["", *map(fold, re.findall(r"[^\W_]+", text)), ""])
 
-    if whole:
-        return [
-            at
-            for at in columns
-            if fold(title) in (fold(header[at]), fold(TRIMMINGS.sub("", header[at])))
-        ]
     return [at for at in columns if words(title) in words(header[at])]
 
 

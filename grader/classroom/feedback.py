@@ -11,10 +11,11 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path, PurePosixPath
 
-from grader.classroom.roster import Person, id_key, is_participant
+from grader.classroom.matching import Matches, id_key, is_participant, members_of
+from grader.classroom.roster import Person
 from grader.classroom.spreadsheet import fold
 from grader.intake.hand_in import HandIn
-from grader.records.result import Result, Student
+from grader.records.result import Result
 from grader.report.hiding import without_hidden
 from grader.report.pages import Pages
 from grader.report.phrases import listed
@@ -29,24 +30,20 @@ UPLOAD = {
 
 
 class Feedback:
-    def __init__(
-        self, hand_ins: list[HandIn], matched: dict[Person, HandIn], rubric: Rubric, reveal: bool
-    ) -> None:
+    """`names` are each hand-in's files in the zip. Those in `unknown` come from 0.1.1."""
+
+    def __init__(self, hand_ins: list[HandIn], matched: Matches, rubric: Rubric, reveal: bool):
         self.rubric, self.reveal = rubric, reveal
         self.platforms = {each.platform for each in hand_ins} & UPLOAD.keys()
-        members = defaultdict(list)
-        for person, hand_in in matched.items():
-            members[hand_in.id].append(person)
-        self.has_worksheet = any(
-            is_participant(id_) for each in matched for id_ in each.ids.values()
-        )
-        self.names = {
-            each.id: _canvas_names(each)
-            if each.platform == "canvas"
-            else _moodle_names(each, members[each.id], self.has_worksheet)
-            for each in hand_ins
-            if each.entries or each.platform
-        }
+        ids = (id_ for person in matched for id_ in person.ids.values())
+        self.has_worksheet = any(map(is_participant, ids))
+        self.names: dict[str, list[str]] = {}
+        members = members_of(matched)
+        for each in hand_ins:
+            if each.platform == "canvas":
+                self.names[each.id] = _canvas_names(each)
+            elif each.platform or each.entries:
+                self.names[each.id] = _moodle_names(each, members[each.id], self.has_worksheet)
         self.unknown = [each.id for each in hand_ins if each.id not in self.names]
 
     def zipped(
@@ -59,11 +56,13 @@ class Feedback:
                 earlier = stack.enter_context(zipfile.ZipFile(old))
                 reusable = {(each.filename, each.comment): each for each in earlier.infolist()}
             for id_, names in self.names.items():
+                if not names:
+                    continue
                 stamp, content = f"{stamps[id_]} {self.reveal:d}".encode(), b""
-                if names and (found := reusable.get((names[0], stamp))):
+                if found := reusable.get((names[0], stamp)):
                     with suppress(zipfile.BadZipFile, zlib.error):
                         content = earlier.read(found)
-                if names and not content:
+                if not content:
                     content = _feedback(names[0], result_of(id_), self.rubric, pages, self.reveal)
                 for name in names:
                     _add(archive, name, content, stamp)
@@ -74,7 +73,7 @@ class Feedback:
         notes += [f"  {UPLOAD[platform]}" for platform in sorted(self.platforms)]
         if "moodle" in self.platforms and not self.has_worksheet:
             notes.append("  For group work, give the worksheet first: only it lists the members.")
-        if not self.reveal and any(check.hidden for check in self.rubric.checks.values()):
+        if not self.reveal and self.rubric.hidden_checks:
             notes.append("  Hidden checks are left out of it. --reveal-hidden puts them in.")
         if left := [id_ for id_, names in self.names.items() if not names]:
             notes.append(f"  The platform cannot take these, so send them by hand: {listed(left)}")
@@ -102,7 +101,7 @@ def _canvas_names(hand_in: HandIn) -> list[str]:
 
 def _moodle_names(hand_in: HandIn, members: list[Person], has_worksheet: bool) -> list[str]:
     """Moodle reads every number as a participant's, so a group's would reach a stranger."""
-    students: list[Student] = [person.student for person in members]
+    students = [person.student for person in members]
     in_group = any(person.details.get("group") for person in members) and not any(
         fold(each.name) == fold(own.name) for each in students for own in hand_in.students
     )
@@ -126,7 +125,7 @@ def _letters(name: str) -> str:
 
 def _feedback(name: str, result: Result, rubric: Rubric, pages: Pages, reveal: bool) -> bytes:
     # The reasons for review are for staff, even once the hidden checks are shown.
-    result = result.model_copy(update={"review": ()}) if reveal else without_hidden(result, rubric)
+    result = result.replace(review=()) if reveal else without_hidden(result, rubric)
     match PurePosixPath(name).suffix:
         case ".ipynb":
             return _notebook(result, pages).encode()
@@ -151,16 +150,14 @@ def _notebook(result: Result, pages: Pages) -> str:
     number = 0
     for cell in result.notebook:
         cells.append({"cell_type": cell.kind, "metadata": {}, "source": cell.source})
-        if cell.kind == "code":
-            number += 1
-            cells[-1] |= {"execution_count": number, "outputs": []}
-            if findings[number]:
-                wrapped = (
-                    textwrap.fill(line, 88) for line in "\n".join(findings[number]).split("\n")
-                )
-                cells.append(
-                    _note(f"**Feedback on code cell {number}, above**", "\n".join(wrapped))
-                )
+        if cell.kind != "code":
+            continue
+        number += 1
+        cells[-1] |= {"execution_count": number, "outputs": []}
+        if findings[number]:
+            lines = "\n".join(findings[number]).split("\n")
+            wrapped = "\n".join(textwrap.fill(line, 88) for line in lines)
+            cells.append(_note(f"**Feedback on code cell {number}, above**", wrapped))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return json.dumps(
         {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 4}

@@ -65,19 +65,12 @@ class ClassFolder:
         """By name. It is the same list until something changes."""
         return self.overview().rows
 
-    def absent(self) -> list[Row]:
-        """Those on the roster who have neither a file nor a grade."""
-        return self.state().absent
-
     def overview(self) -> Overview:
         return self.state().overview
 
     def result(self, id_: str) -> Result:
         with self.lock() as state:
             return state.result(id_)
-
-    def attempt(self, id_: str) -> int:
-        return self.state().roll.attempt(id_)
 
     def decisions(self, id_: str) -> list[Decision]:
         """Oldest first."""

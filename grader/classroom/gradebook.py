@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.classroom.columns import decimal_mark, find_column, maximum_of
+from grader.classroom.matching import Matches
 from grader.classroom.roster import Person, read_people
 from grader.classroom.rows import Row
-from grader.classroom.spreadsheet import Sheet, as_csv, fold, read_number
-from grader.intake.hand_in import HandIn
+from grader.classroom.spreadsheet import BOM, Sheet, as_csv, fold, read_number
 from grader.report.phrases import listed, points
 from grader.rubric.schema import Rubric
 
@@ -32,12 +32,7 @@ class Gradebook:
     decimal_mark: str
 
     def filled(
-        self,
-        rows: list[Row],
-        matched: dict[Person, HandIn],
-        rubric: Rubric,
-        cap: bool = True,
-        reveal: bool = False,
+        self, rows: list[Row], matched: Matches, rubric: Rubric, cap: bool, reveal: bool = False
     ) -> tuple[str, list[str]]:
         """The filled copy, and what the instructor should be told about it."""
         by_id = {row.id: row for row in rows}
@@ -72,9 +67,8 @@ class Gradebook:
             for row in (self.sheet.header, *rows)
         )
         is_blackboard = "|" in self.sheet.header[self.column]
-        return "\ufeff" * self.sheet.has_bom + as_csv(
-            filter(any, table), self.sheet.delimiter, is_blackboard
-        )
+        text = as_csv(filter(any, table), self.sheet.delimiter, quote_all=is_blackboard)
+        return BOM + text if self.sheet.has_bom else text
 
     def _other_assignments(self) -> set[int]:
         """Canvas would import them too, and undo whatever was graded since the export."""
@@ -116,7 +110,7 @@ def read_gradebook(path: Path, column: str | None, rubric: Rubric) -> Gradebook:
     return Gradebook(sheet, people, at, maximum_of(sheet, at, mark), mark)
 
 
-def _on_people(rows: list[Row], matched: dict[Person, HandIn], excused: list[str]) -> Iterator[str]:
+def _on_people(rows: list[Row], matched: Matches, excused: list[str]) -> list[str]:
     placed = {hand_in.id for hand_in in matched.values()}
     scored = [row for row in rows if row.score is not None]
     cases = {
@@ -129,12 +123,12 @@ def _on_people(rows: list[Row], matched: dict[Person, HandIn], excused: list[str
             row.id for row in scored if row.id not in placed
         ],
     }
-    yield from (f"{case}: {listed(names)}" for case, names in cases.items() if names)
+    return [f"{case}: {listed(names)}" for case, names in cases.items() if names]
 
 
 def _comment(before: str, row: Row, rubric: Rubric, reveal: bool) -> str:
     """As HTML, after whatever a teacher wrote there. It replaces only our own from last time."""
-    hidden = set() if reveal else {id_ for id_, check in rubric.checks.items() if check.hidden}
+    hidden = set() if reveal else rubric.hidden_checks
     lines = [
         f"{loss.check_title} (-{points(loss.points)}): "
         + loss.title.removeprefix(f"{loss.check_title}: ")

@@ -74,9 +74,8 @@ def _is_taken(path: Path, options: Options) -> bool:
 
 def _is_output(path: Path, out: Path) -> bool:
     path, out = path.resolve(), out.resolve()
-    return path.is_relative_to(out) and bool(
-        OUTPUT.fullmatch(path.relative_to(out).as_posix().lower())
-    )
+    within = path.relative_to(out).as_posix() if path.is_relative_to(out) else ""
+    return bool(OUTPUT.fullmatch(within.lower()))
 
 
 def refuse_foreign_files(
@@ -98,6 +97,8 @@ def _foreign_class_files(record: ClassRecord, store: Store) -> Iterator[Path]:
     if ClassFiles(store).written or wrote_class_files(store.out):
         return
     names = ["grades.csv", "inputs.csv", "index.html"]
-    names += ["gradebook.csv"] * bool(record.settings.gradebook)
-    names += ["feedback.zip"] * any(each.hand_in.platform for each in record.graded.values())
+    if record.settings.gradebook:
+        names.append("gradebook.csv")
+    if any(each.hand_in.platform for each in record.graded.values()):
+        names.append("feedback.zip")
     yield from (store.out / name for name in names if (store.out / name).exists())

@@ -3,12 +3,11 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from grader.classroom.owners import Owners
+from grader.classroom.matching import Matches, Owners, members_of, students_of
 from grader.classroom.roster import Person
 from grader.errors import UsageError
 from grader.intake.hand_in import HandIn
@@ -40,7 +39,7 @@ def penalised(result: Result, rubric: Rubric, late_by: timedelta | None) -> Resu
     if late_by is None or late_by <= timedelta(minutes=policy.grace_minutes if policy else 0):
         return result
     if not policy or result.score is None:
-        return result.model_copy(update={"late": True})
+        return result.replace(late=True)
     days = math.ceil(late_by / timedelta(days=1))
     percent = min(policy.max_percent, days * policy.percent_per_day)
     comment = fill(rubric.messages["late"], facts={"days": days, "percent": f"{percent:g}"})
@@ -50,24 +49,17 @@ def penalised(result: Result, rubric: Rubric, late_by: timedelta | None) -> Resu
         comment=comment,
         kind="late",
     )
-    return result.model_copy(
-        update={"score": change.after, "late": True, "adjustments": (*result.adjustments, change)}
-    )
+    return result.replace(score=change.after, late=True, adjustments=(*result.adjustments, change))
 
 
-def lateness(
-    hand_ins: list[HandIn], people_matched: Iterable[dict[Person, HandIn]], rubric: Rubric
-) -> Lateness:
+def lateness(hand_ins: list[HandIn], matches: list[Matches], rubric: Rubric) -> Lateness:
     """A group has the latest due date of any member. What is unclear costs nothing, and is said."""
-    members = defaultdict(list)
-    for matched in people_matched:
-        for person, hand_in in matched.items():
-            members[hand_in.id].append(person)
+    members = members_of(*matches)
     policy = rubric.late or LatePolicy(percent_per_day=0)
     extended, strangers = _extensions(policy, hand_ins, members)
     found, unclear = Lateness(), defaultdict(list)
     for hand_in in hand_ins:
-        late_by = _late_by(hand_in, members[hand_in.id], extended[hand_in.id], policy)
+        late_by = _late_by(hand_in, members[hand_in.id], extended.get(hand_in.id, []), policy)
         if isinstance(late_by, timedelta):
             found.by_id[hand_in.id] = late_by
         elif late_by:
@@ -151,11 +143,10 @@ def _extensions(
     policy: LatePolicy, hand_ins: list[HandIn], members: dict[str, list[Person]]
 ) -> tuple[dict[str, list[datetime]], list[str]]:
     """The rubric's extensions by submission id, and the names in it that fit nobody."""
-    owners = Owners(
-        (each.id, (*each.students, *(person.student for person in members[each.id])))
-        for each in (hand_ins if policy.extensions else ())
-    )
+    if not policy.extensions:
+        return {}, []
     extended, strangers = defaultdict(list), []
+    owners = Owners((each.id, each.students + students_of(members[each.id])) for each in hand_ins)
     for name, due in policy.extensions.items():
         match sorted(owners.of(name)):
             case []:

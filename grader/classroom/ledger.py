@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from grader.classroom.matching import id_key
 from grader.classroom.overrides import HEADER, Decision, as_rows, read_decisions
 from grader.classroom.own_files import set_aside
 from grader.classroom.record import Settings, Store
 from grader.classroom.roll import Roll
-from grader.classroom.roster import id_key
+from grader.classroom.spreadsheet import BOM
 from grader.files import decode, write_atomically
 
 OVERRIDES = "overrides.csv"
@@ -46,7 +47,7 @@ class Ledger:
 
     def append(self, decisions: Sequence[Decision]) -> None:
         path, own = self._store.out / OVERRIDES, self._files.get(OVERRIDES, [])
-        text = "\ufeff" + decode(path.read_bytes()) if path.is_file() else HEADER
+        text = BOM + decode(path.read_bytes()) if path.is_file() else HEADER
         if text.splitlines()[0] != HEADER.rstrip():
             set_aside(path, self._store.out, copy=True)  # it may have columns that we drop
             text = HEADER + as_rows(own)

@@ -1,6 +1,5 @@
 """What a command asks for, and the settings that follow from it and from what is remembered."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -56,7 +55,7 @@ def rubric_for(options: Options, old: Settings | None, store: Store) -> Rubric:
             raise UsageError(
                 f"{store.out} was graded by {rubric.path}, which is gone. Name it with --rubric."
             )
-        rubric = rubric.model_copy(update={"messages": built_in_messages() | rubric.messages})
+        rubric = rubric.replace(messages=built_in_messages() | rubric.messages)
     return rubric.with_limits(**limits_for(options, old))
 
 
@@ -82,27 +81,31 @@ def settings_for(
     if options.roster:
         read_people(options.roster)
         changes["roster"] = store.keep(read_file(options.roster), options.roster)
-    path = options.gradebook or (old and old.gradebook and store.path(old.gradebook))
-    if path and (options.gradebook or options.column):
-        header = [name.strip() for name in read_people(path)[0].header]
-        remembered = None if options.column or not old else old.column
-        if remembered and remembered not in header:  # it may be another assignment's export
-            raise UsageError(
-                f"{path} has no column '{remembered}', which was filled in so far. Say which to "
-                "fill, with --column."
-            )
-        gradebook = read_gradebook(path, options.column or remembered, rubric)
-        changes["column"] = header[gradebook.column]
-        changes["gradebook"] = options.gradebook and store.keep(read_file(path), path)
+    if options.gradebook:
+        changes["column"] = _column(options.gradebook, options, old, rubric)
+        changes["gradebook"] = store.keep(read_file(options.gradebook), options.gradebook)
+    elif options.column and old and old.gradebook:
+        changes["column"] = _column(store.path(old.gradebook), options, old, rubric)
     given = {name: value for name, value in changes.items() if value is not None}
     text = None if corpus.stand_in else store.keep(corpus.text.encode())
     return Settings.model_validate(dict(old or {}) | given | {"text": text})
 
 
+def _column(gradebook: Path, options: Options, old: Settings | None, rubric: Rubric) -> str:
+    header = [name.strip() for name in read_people(gradebook)[0].header]
+    remembered = old.column if old and not options.column else None
+    if remembered and remembered not in header:  # it may be another assignment's export
+        raise UsageError(
+            f"{gradebook} has no column '{remembered}', which was filled in so far. Say which to "
+            "fill, with --column."
+        )
+    return header[read_gradebook(gradebook, options.column or remembered, rubric).column]
+
+
 def _rubric_copy(options: Options, old: Settings | None, rubric: Rubric, store: Store) -> Copy:
     content = rubric.model_dump_json().encode()
     if rubric.path.parent == BUILT_IN:
-        return store.keep(content).model_copy(update={"source": rubric.path.stem})
+        return store.keep(content).replace(source=rubric.path.stem)
     if old and not options.rubric:
         return _renewed(old.rubric, content, store)
     return store.keep(content, rubric.path)
@@ -125,20 +128,4 @@ def _overrides(options: Options, old: Settings | None, store: Store) -> tuple[Co
 
 
 def _renewed(copy: Copy, content: bytes, store: Store) -> Copy:
-    return copy.model_copy(update={"sha256": store.keep(content).sha256})
-
-
-def on_remembered_files(settings: Settings, store: Store) -> Iterator[str]:
-    followed = [("--overrides", each) for each in settings.overrides]
-    followed += [("--rubric", settings.rubric)] if settings.rubric.from_out else []
-    for option, copy in followed:
-        match store.originals(copy):
-            case []:
-                way_out = " To do without it, name it with --remove." * (option == "--overrides")
-                yield f"{store.out / copy.source} is gone, so the folder's copy was used.{way_out}"
-            case [first, second]:
-                yield f"{first} was used. If you mean {second}, name it with {option}."
-    for option, kept in (("--roster", settings.roster), ("--gradebook", settings.gradebook)):
-        for path in store.originals(kept)[-1:] if kept else ():
-            if kept and file_state(str(path)) != kept.sha256:
-                yield f"{path} has changed. Name it with {option} to use it as it is now."
+    return copy.replace(sha256=store.keep(content).sha256)

@@ -1,13 +1,42 @@
-"""Tells another assignment's download from new attempts at this one."""
+"""Tells another assignment's rubric, download or work from this one's."""
 
-from grader.classroom.record import Graded, Store
+from pathlib import Path
+
+from grader.classroom.adoption import points_of
+from grader.classroom.options import Options
+from grader.classroom.record import ClassRecord, Graded, Store
 from grader.errors import UsageError
 from grader.intake.store import Kept
+from grader.rubric.schema import Rubric
 
 FEWEST_AT_ONCE = 5
 FEWEST_WORSE = 3
 MUCH_WORSE = 0.75  # of the earlier score
 OR = "Give another assignment its own folder, with --out. If it is the same one, add --regrade."
+
+
+def refuse_other_rubric(
+    record: ClassRecord, rubric: Rubric, options: Options, store: Store
+) -> None:
+    old, is_known = store.rubric(record.settings), bool(record.settings.rubric.source)
+    is_alike = old.title == rubric.title and points_of(old) == points_of(rubric)
+    if not (is_known or options.rubric or is_alike):
+        raise UsageError(
+            f"{store.out} was graded by a rubric called '{old.title}', which is not today's "
+            "default. Name it with --rubric; from then on it is remembered."
+        )
+    ours, theirs = set(old.computed_checks), set(rubric.computed_checks)
+    same_reference = not is_known or Path(old.reference).name == Path(rubric.reference).name
+    mostly_shared = 2 * len(ours & theirs) > min(len(ours), len(theirs))
+    if ours != theirs and not (same_reference and mostly_shared):
+        raise UsageError(
+            f"{store.out} is the record of '{old.title}', and {rubric.path.name} is the rubric of "
+            "another assignment. Give that one its own folder, with --out."
+        )
+    if old.title != rubric.title and old.path != rubric.path and not options.regrade:
+        raise UsageError(
+            f"{store.out} is the record of '{old.title}', not of '{rubric.title}'. {OR}"
+        )
 
 
 def refuse_other_download(new: list[Kept], earlier: dict[str, Graded], store: Store) -> None:
@@ -26,7 +55,9 @@ def refuse_other_term(new: list[Kept], earlier: dict[str, Graded], store: Store)
 
 def _renamed(new: list[Kept], olds: dict[str, Kept]) -> str:
     ours = {each.assignment for each in olds.values()} - {""}
-    for name in sorted({each.assignment for each in new} - {""}) if ours else ():
+    if not ours:
+        return ""
+    for name in sorted({each.assignment for each in new} - {""}):
         # In a download of one, Blackboard's title may end in a part of the username.
         if not any(f"{name}_".startswith(f"{it}_") or it.startswith(f"{name}_") for it in ours):
             return f"the platform calls it '{name}', and that one '{min(ours)}'"

@@ -8,12 +8,19 @@ from datetime import datetime
 from pathlib import Path
 
 from grader.classroom.roll import Roll
-from grader.classroom.spreadsheet import Sheet, fold, read_number, read_sheet, safe_csv, unguarded
+from grader.classroom.spreadsheet import (
+    BOM,
+    Sheet,
+    fold,
+    read_number,
+    read_sheet,
+    safe_csv,
+    unguarded,
+)
 from grader.errors import UsageError, did_you_mean
 from grader.files import one_line
-from grader.rubric.schema import Rubric
+from grader.rubric.schema import TOTAL, Rubric
 
-TOTAL = "total"
 COLUMNS = ("student", "check", "points", "comment", "reviewer", "time", "attempt")
 COMMENT_COLUMNS = ("comment", "comments", "feedback", "note", "notes", "reason")
 HEADER = safe_csv([COLUMNS])
@@ -32,9 +39,13 @@ class Decision:
 
 
 def most_points(rubric: Rubric, check: str) -> float:
-    return round(
-        sum(each.points for id_, each in rubric.checks.items() if check in (id_, TOTAL)), 4
-    )
+    counted = [each for id_, each in rubric.checks.items() if check in (id_, TOTAL)]
+    return round(sum(each.points for each in counted), 4)
+
+
+def read_points(written: str) -> float | None:
+    """With a sign it was meant as a change, not as a score."""
+    return None if written.startswith(("+", "-")) else read_number(written)
 
 
 def checked(decision: Decision, roll: Roll) -> Decision:
@@ -83,9 +94,10 @@ def read_decisions(path: Path, roll: Roll, strict: bool = True) -> list[tuple[st
     )
     columns = {name: sheet.column(name) for name in COLUMNS}
     columns["comment"] = sheet.column(*COMMENT_COLUMNS)
+    comment_is_last = columns["comment"] == len(sheet.header) - 1  # so it needs no quotes
     found = []
     for line, row in sheet.rows:
-        if any(map(str.strip, row[len(sheet.header) :])) and columns["comment"] != _last(sheet):
+        if sheet.surplus(row) and not comment_is_last:
             raise sheet.too_many_cells(line)
         try:
             written = _decision(row, sheet, columns)
@@ -110,11 +122,7 @@ def as_rows(decisions: Iterable[Decision]) -> str:
         ]
         for each in decisions
     ]
-    return safe_csv(rows).removeprefix("\ufeff")
-
-
-def _last(sheet: Sheet) -> int:
-    return len(sheet.header) - 1
+    return safe_csv(rows).removeprefix(BOM)
 
 
 def _decision(row: list[str], sheet: Sheet, columns: dict[str, int | None]) -> Decision:
@@ -126,19 +134,17 @@ def _decision(row: list[str], sheet: Sheet, columns: dict[str, int | None]) -> D
     is_split = sheet.delimiter == "," and written.isdecimal() and after.isdecimal()
     if is_split and not time:
         raise UsageError(f"If {written},{after} is one number, write it as {written}.{after}.")
-    # With a sign it was meant as a change, not as a score.
-    points = None if written.startswith(("+", "-")) else read_number(written)
+    points = read_points(written)
     if points is None and (written or not (cells["comment"] or cells["attempt"])):
         points = math.nan  # which `checked` refuses
     attempt = read_number(cells["attempt"])
     if cells["attempt"] and not (attempt is not None and attempt >= 0 and attempt.is_integer()):
         raise UsageError(f"The attempt is a number such as 1 or 2, not '{cells['attempt'][:40]}'.")
-    extra = [cell for cell in row[len(sheet.header) :] if cell.strip()]
     return Decision(
         cells["student"],
         cells["check"],
         points,
-        f"{sheet.delimiter} ".join([cells["comment"], *extra]),
+        f"{sheet.delimiter} ".join([cells["comment"], *sheet.surplus(row)]),
         cells["reviewer"],
         time,
         None if attempt is None else int(attempt),

@@ -1,15 +1,14 @@
 """Tells the files that we wrote in an output folder from the user's, which are never replaced."""
 
-import hashlib
 import json
 import shutil
-from collections.abc import Set
+from collections.abc import Callable, Set
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from grader.classroom.record import Store
-from grader.files import write_atomically
+from grader.files import sha256, write_atomically
 from grader.records.result import Result
 from grader.report.phrases import listed
 
@@ -29,15 +28,15 @@ class ClassFiles:
     def write(self, name: str, content: str | bytes) -> list[str]:
         """A note, if somebody's edits had to be moved out of the way."""
         path, notes = self._out / name, []
-        data = content.encode() if isinstance(content, str) else content
-        old, new = _hash(path.read_bytes()) if path.is_file() else "", _hash(data)
+        old = sha256(path.read_bytes()) if path.is_file() else ""
+        new = sha256(content)
         if old and old != new and old not in self.written.get(name, ()):
             notes.append(f"The {name} that was there is now {set_aside(path, self._out)}.")
             old = ""
         # Both are ours, wherever a kill comes between the two writes.
         self.written[name] = [new, old] if old not in ("", new) else [new]
         write_atomically(self._file, json.dumps(self.written))
-        write_atomically(path, data)
+        write_atomically(path, content)
         return notes
 
 
@@ -61,21 +60,25 @@ def set_strays_aside(out: Path, ids: Set[str]) -> list[str]:
     folders = [each for each in sorted(out.iterdir()) if each.is_dir() and each.name not in ids]
     strays = [each for each in folders if each.stat().st_ino not in own and our_result(each)]
     for stray in strays:
-        for name in REPORTS:
-            if (stray / name).exists():
-                set_aside(stray / name, out)
-        with suppress(OSError):  # somebody has put more in it
-            stray.rmdir()
+        _clear(stray, lambda path: set_aside(path, out))
     names = listed(each.name for each in strays)
     return [f"Not in this class, so moved to {out / EARLIER}: {names}"] if strays else []
 
 
 def remove_report(folder: Path) -> None:
     if our_result(folder):
-        for name in REPORTS:
-            (folder / name).unlink(missing_ok=True)
-        with suppress(OSError):  # somebody has put more in it
-            folder.rmdir()
+        _clear(folder, Path.unlink)
+
+
+def _clear(folder: Path, dispose: Callable[[Path], object]) -> None:
+    for path in _reports_in(folder):
+        dispose(path)
+    with suppress(OSError):  # somebody has put more in it
+        folder.rmdir()
+
+
+def _reports_in(folder: Path) -> list[Path]:
+    return [folder / name for name in REPORTS if (folder / name).exists()]
 
 
 def our_result(folder: Path) -> Result | None:
@@ -89,9 +92,4 @@ def foreign_reports(folder: Path) -> list[Path]:
     """What is in the way of a student's report, and is not ours."""
     if folder.is_file():
         return [folder]
-    there = [folder / name for name in REPORTS if (folder / name).exists()]
-    return [] if not there or our_result(folder) else there
-
-
-def _hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+    return [] if our_result(folder) else _reports_in(folder)

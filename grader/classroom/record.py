@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from filelock import FileLock
 from pydantic import Field, ValidationError
@@ -46,6 +46,12 @@ class Graded(Record):
     attempt: int = 1  # which of them this is
     fates: tuple[tuple[str, str], ...] = ()  # its rows of inputs.csv, where no files were kept
     removed: bool = False
+
+    def numbered(self, attempts: tuple[str, ...]) -> Self:
+        """After these attempts. Work that was handed in before has the number that it had then."""
+        work = self.hand_in.work_digest
+        attempts = attempts if work in attempts else (*attempts, work)
+        return self.replace(attempts=attempts, attempt=attempts.index(work) + 1)
 
 
 class ClassRecord(Record):

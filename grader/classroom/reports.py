@@ -7,13 +7,7 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from grader.classroom.own_files import (
-    REPORTS,
-    foreign_reports,
-    our_result,
-    remove_report,
-    set_aside,
-)
+from grader.classroom import own_files
 from grader.classroom.record import Store
 from grader.classroom.rows import Row, row_of
 from grader.classroom.state import Published, State
@@ -29,7 +23,8 @@ class Reports:
         with suppress(OSError, ValueError):  # without it, everything is written again
             self._published = _format().validate_json(self.file.read_bytes())
         for id_, each in self._published.items():
-            if not all(os.path.isfile(os.path.join(self._out, id_, name)) for name in REPORTS):
+            paths = (os.path.join(self._out, id_, name) for name in own_files.REPORTS)
+            if not all(map(os.path.isfile, paths)):
                 self._published[id_] = replace(each, written=False)
 
     @property
@@ -47,7 +42,7 @@ class Reports:
         gone = known.keys() - stamps.keys()
         for id_ in gone:
             if not known.pop(id_).row.file:  # a grade without a hand-in, which was taken back
-                remove_report(self._out / id_)
+                own_files.remove_report(self._out / id_)
         for id_ in stale:
             row = replace(row_of(state.result(id_)), decided=tuple(state.standing(id_).decisions))
             row = replace(row, flags=()) if id_ in state.roll.empty else row
@@ -59,12 +54,14 @@ class Reports:
     def write(self, ids: list[str], state: State) -> None:
         for id_ in ids:
             result, graded = state.result(id_), state.roll.record.graded.get(id_)
-            for path in () if graded else foreign_reports(self._out / id_):
-                set_aside(path, self._out)  # `grade` has looked only where there are hand-ins
+            folder = self._out / id_
+            if not graded:  # `grade` has looked only where there are hand-ins
+                for path in own_files.foreign_reports(folder):
+                    own_files.set_aside(path, self._out)
             # A report from 0.1.1 has pictures that cannot be made again from its result.
-            is_old = graded and not graded.hand_in.files and (self._out / id_ / REPORTS[0]).exists()
-            there = our_result(self._out / id_) if is_old else None
-            if not there or there.model_copy(update={"students": result.students}) != result:
+            is_old = graded and not graded.hand_in.files and (folder / "report.html").exists()
+            there = own_files.our_result(folder) if is_old else None
+            if not there or there.replace(students=result.students) != result:
                 state.pages.write(result, self._out)
             self._published[id_] = replace(self._published[id_], written=True)
         if ids:

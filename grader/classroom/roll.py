@@ -1,13 +1,13 @@
 """Who is in a class: its hand-ins, the rows of the roster that are theirs, and the absent."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from functools import cached_property
 
 from grader.classroom.gradebook import read_gradebook
 from grader.classroom.late import lateness
-from grader.classroom.owners import Owners
+from grader.classroom.matching import Matches, Owners, match, members_of, students_of
 from grader.classroom.record import ClassRecord, Store
-from grader.classroom.roster import Person, match, read_people
+from grader.classroom.roster import Person, read_people
 from grader.classroom.spreadsheet import fold
 from grader.files import one_line
 from grader.intake.hand_in import HandIn, plain
@@ -24,12 +24,10 @@ class Roll:
         everyone = [restore(each.hand_in, store.copies) for each in record.graded.values()]
         self.hand_ins = [each for each in everyone if not record.graded[each.id].removed]
         self._removed = [each for each in everyone if record.graded[each.id].removed]
-        self.gradebook = (
-            read_gradebook(store.path(settings.gradebook), settings.column, rubric)
-            if settings.gradebook
-            else None
-        )
-        booked = self.gradebook.people if self.gradebook else []
+        self.gradebook, booked = None, []
+        if settings.gradebook:
+            self.gradebook = read_gradebook(store.path(settings.gradebook), settings.column, rubric)
+            booked = self.gradebook.people
         self.people = read_people(store.path(settings.roster))[1] if settings.roster else booked
         self.matched = match(self.people, self.hand_ins)
         self.in_gradebook = match(booked, self.hand_ins) if settings.roster else self.matched
@@ -48,10 +46,8 @@ class Roll:
     @cached_property
     def rostered(self) -> dict[str, tuple[Student, ...]]:
         """By submission id, its students as the roster has them."""
-        students: dict[str, dict[Student, None]] = defaultdict(dict)
-        for person, hand_in in (self.matched | self.absent).items():
-            students[hand_in.id][person.student] = None
-        return {id_: tuple(each) for id_, each in students.items()}
+        members = members_of(self.matched, self.absent)
+        return {id_: students_of(people) for id_, people in members.items()}
 
     def attempt(self, id_: str) -> int:
         return self.record.graded[id_].attempt if id_ in self.record.graded else 0
@@ -72,15 +68,16 @@ class Roll:
         )
 
 
-def _empty_hand_ins(people: list[Person], others: list[HandIn]) -> dict[Person, HandIn]:
+def _empty_hand_ins(people: list[Person], others: list[HandIn]) -> Matches:
     """The id is one that still means this student once they have handed something in."""
-    students = list(dict.fromkeys(person.student for person in people))
+    students = students_of(people)
     names = Counter(fold(student.name) for student in students)
     names.update(fold(each.name) for other in others for each in other.students)
-    wanted = [
-        plain(one_line(each.ids[0] if each.ids and names[fold(each.name)] > 1 else each.name), "")
-        for each in students
-    ]
+    wanted = []
+    for student in students:
+        has_namesake = names[fold(student.name)] > 1
+        name = student.ids[0] if has_namesake and student.ids else student.name
+        wanted.append(plain(one_line(name), ""))
     ids = unused_ids(wanted, [other.id for other in others])
     empty = {each: HandIn(id_, "", (), (each,)) for each, id_ in zip(students, ids, strict=True)}
     return {person: empty[person.student] for person in people}

@@ -1,9 +1,11 @@
 """The little that the class files need of each result, so that they are quick to rebuild."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from grader.records.findings import HARD_CODED
 from grader.records.result import CheckResult, Result, Student
+from grader.rubric.schema import TOTAL
 
 ATTENTION = {
     "unreadable": "Unreadable file",
@@ -71,16 +73,22 @@ class Row:
     def incomplete(self) -> bool:
         return "incomplete" in self.flags
 
+    def checks_flagged(self, flag: str) -> list[str]:
+        """Those that the flag is about, or else the total."""
+        return [check for kind, check in self.reasons if kind == flag and check] or [TOTAL]
+
+    def is_decided(self, check: str) -> bool:
+        return self.settled or check in self.decided
+
     @property
     def open_flags(self) -> list[str]:
         """Without those on which a person has decided. No decision finds a row of the roster."""
-
-        def is_decided(flag: str) -> bool:
-            checks = {check for kind, check in self.reasons if kind == flag and check} or {"total"}
-            return self.settled or checks <= set(self.decided)
-
-        lasting = ("incomplete", "stranger")
-        return [flag for flag in self.flags if flag in lasting or not is_decided(flag)]
+        return [
+            flag
+            for flag in self.flags
+            if flag in ("incomplete", "stranger")
+            or not all(map(self.is_decided, self.checks_flagged(flag)))
+        ]
 
     @property
     def unnamed(self) -> list[str]:
@@ -89,16 +97,10 @@ class Row:
 
     @property
     def remarks(self) -> list[str]:
-        flags = [
-            heading(flag) for flag in self.flags if not (self.refusal and flag == "unreadable")
-        ]
-        return [
-            *filter(None, [self.refusal]),
-            *self.mistakes,
-            *flags,
-            *["Late"] * self.late,
-            *["Overridden"] * self.overridden,
-        ]
+        flags = [flag for flag in self.flags if not (self.refusal and flag == "unreadable")]
+        late, overridden = "Late" if self.late else "", "Overridden" if self.overridden else ""
+        remarks = (self.refusal, *self.mistakes, *map(heading, flags), late, overridden)
+        return [each for each in remarks if each]
 
 
 def heading(flag: str) -> str:
@@ -113,8 +115,8 @@ def row_of(result: Result) -> Row:
         for check in checks
         if check.feedback and check.diagnosis not in (None, HARD_CODED)
     ]
-    changes = [("", change) for change in result.adjustments]
-    changes += [(check.id, check.override) for check in checks if check.override]
+    settled = any(change.kind == "instructor" for change in result.adjustments)
+    changes = [check.override for check in checks if check.override and not check.question]
     return Row(
         id=result.submission,
         students=result.students,
@@ -123,25 +125,27 @@ def row_of(result: Result) -> Row:
         mistakes=tuple(dict.fromkeys(named)),
         flags=_flags(result),
         late=result.late,
-        overridden=any(
-            change.kind == "instructor" and not (id_ and result.check(id_).question)
-            for id_, change in changes
-        ),
+        overridden=settled or any(change.kind == "instructor" for change in changes),
         file=result.file,
         other_notebooks=result.other_notebooks,
         refusal="" if checks or not result.problems else result.problems[0].message,
         losses=tuple(losses),
         unmarked=tuple(check.id for check in checks if check.unmarked),
-        comments=tuple(
-            (id_, f"{result.check(id_).title}: {change.comment}" if id_ else change.comment)
-            for id_, change in changes
-            if change.comment and change.kind != "cap"
-        ),
+        comments=tuple(_comments(result)),
         doubts=tuple(dict.fromkeys(doubt.message for doubt in result.review)),
         reasons=tuple((doubt.kind, doubt.check or "") for doubt in result.review),
-        settled=any(change.kind == "instructor" for change in result.adjustments),
+        settled=settled,
         fingerprint=result.code_fingerprint,
     )
+
+
+def _comments(result: Result) -> Iterator[tuple[str, str]]:
+    for change in result.adjustments:
+        if change.comment and change.kind != "cap":
+            yield "", change.comment
+    for check in result.checks:
+        if check.override and check.override.comment:
+            yield check.id, f"{check.title}: {check.override.comment}"
 
 
 def _loss(check: CheckResult) -> Loss:

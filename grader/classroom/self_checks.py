@@ -19,7 +19,8 @@ def make_room(
     for id_, each in earlier.items():
         kept = each.hand_in
         if not kept.place:  # 0.1.1 wrote it
-            staying |= {} if id_ in ids else {id_: each}
+            if id_ not in ids:
+                staying[id_] = each
         elif kept.key in personal or (kept.key in keys and any(map(kept.place.is_same, places))):
             continue
         elif kept.key in keys and id_ in ids:
@@ -30,5 +31,5 @@ def make_room(
     longer = unused_ids([hand_in for _, hand_in in moving], [*staying, *given])
     for id_, (each, _) in zip(longer, moving, strict=True):
         # Its result has the old id, and is made again from the cache.
-        staying[id_] = Graded(hand_in=each.hand_in.model_copy(update={"id": id_}))
+        staying[id_] = Graded(hand_in=each.hand_in.replace(id=id_))
     return [replace(each, id=id_) for each, id_ in zip(new, given, strict=True)], staying

@@ -12,6 +12,7 @@ from grader.errors import UsageError
 from grader.files import decode, printable
 
 MAX_BYTES = 20_000_000
+BOM = "\ufeff"
 HEADER_WITHIN = 20  # rows
 # Letters whose accent Unicode does not take apart. templates/index.js has the same.
 PLAIN_LETTERS = str.maketrans(
@@ -32,6 +33,10 @@ class Sheet:
     def column(self, *names: str) -> int | None:
         folded = [fold(name) for name in self.header]
         return next((folded.index(name) for name in names if name in folded), None)
+
+    def surplus(self, row: list[str]) -> list[str]:
+        """The cells that lie beyond the header."""
+        return [cell for cell in row[len(self.header) :] if cell.strip()]
 
     def too_many_cells(self, line: int) -> UsageError:
         return self.error(
@@ -67,30 +72,33 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool], wanted: str) -
     text = decode(data).rstrip("\x1a")
     sheets = []
     for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=delimiter != "\t"
-        )
-        try:
-            rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row))]
-        except csv.Error:
+        rows = _rows(text, delimiter)
+        first = enumerate(row for _, row in rows[:HEADER_WITHIN])
+        headers = [(at, row) for at, row in first if is_header(set(map(fold, row)))]
+        if not headers:
             continue
-        headers = [
-            at for at, (_, row) in enumerate(rows[:HEADER_WITHIN]) if is_header(set(map(fold, row)))
+        at, header = max(headers, key=lambda each: sum(map(bool, each[1])))
+        body = [
+            (line, row + [""] * (len(header) - len(row)))
+            for line, row in rows[at + 1 :]
+            if row != header
         ]
-        if headers:
-            at = max(headers, key=lambda each: sum(map(bool, rows[each][1])))
-            header = rows[at][1]
-            body = [
-                (line, row + [""] * (len(header) - len(row)))
-                for line, row in rows[at + 1 :]
-                if row != header
-            ]
-            sheets.append(Sheet(path, header, body, delimiter, data.startswith(b"\xef\xbb\xbf")))
+        sheets.append(Sheet(path, header, body, delimiter, data.startswith(BOM.encode())))
     if not sheets:
         raise UsageError(f"{path} has no header row with {wanted}.")
     sheet = max(sheets, key=lambda sheet: len(sheet.header))
     _refuse_open_quote(sheet, text)
     return sheet
+
+
+def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+    """Those that are not empty, each with its line."""
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t")
+    try:
+        return [(reader.line_num, row) for row in reader if any(map(str.strip, row))]
+    except csv.Error:
+        return []
 
 
 def _refuse_open_quote(sheet: Sheet, text: str) -> None:
@@ -106,9 +114,8 @@ def _refuse_open_quote(sheet: Sheet, text: str) -> None:
 def read_number(text: str) -> float | None:
     """Points, with a decimal point or a decimal comma. None if that is not what this is."""
     text = unicodedata.normalize("NFKC", text).strip().lstrip("'")
-    return (
-        float(text.replace(",", ".")) if re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)", text) else None
-    )
+    is_number = re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)", text)
+    return float(text.replace(",", ".")) if is_number else None
 
 
 def as_csv(rows: Iterable[Sequence[str]], delimiter: str = ",", quote_all: bool = False) -> str:
@@ -123,9 +130,7 @@ def safe_csv(rows: Iterable[Sequence[str]]) -> str:
     """No cell is taken for a formula, and the BOM makes Excel read it as UTF-8."""
     # Excel splits at semicolons in many countries, which would start a new cell mid-text.
     formula = re.compile(r"(^|[;\t])(\s*[=+\-@])")
-    return "\ufeff" + as_csv(
-        [formula.sub(r"\1'\2", printable(cell)) for cell in row] for row in rows
-    )
+    return BOM + as_csv([formula.sub(r"\1'\2", printable(cell)) for cell in row] for row in rows)
 
 
 def unguarded(cell: str) -> str:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from grader.classroom.late import penalised
-from grader.classroom.overrides import TOTAL, Decision
+from grader.classroom.overrides import Decision
 from grader.files import one_line
 from grader.records.result import Adjustment, CheckResult, Doubt, Result, Student
 from grader.report.phrases import points
 from grader.report.scoring import total
-from grader.rubric.schema import Rubric
+from grader.rubric.schema import TOTAL, Rubric
 
 EARLIER_DECISION = "earlier_decision"
 CAPPED = "That is the most that the gradebook takes."
@@ -43,13 +43,11 @@ class Standing:
         decisions = self.decisions
         checks = tuple(_decided(check, decisions.get(check.id)) for check in result.checks)
         doubts = [self._doubt(each, result, rubric) for each in self.overtaken]
-        result = result.model_copy(
-            update={
-                "checks": checks,
-                "score": total(checks) if checks else result.score,
-                "students": _named(result.students, self.students),
-                "review": (*result.review, *doubts),
-            }
+        result = result.replace(
+            checks=checks,
+            score=total(checks) if checks else result.score,
+            students=_named(result.students, self.students),
+            review=(*result.review, *doubts),
         )
         # Where nothing could be graded, the checks that the instructor scored are the whole score.
         on_total = [each for each in decisions.values() if each.check == TOTAL or not checks]
@@ -57,10 +55,9 @@ class Standing:
         comment = " ".join(each.comment for each in on_total if each.comment)
         late = penalised(result, rubric, self.late_by)
         if given:
-            result = result.model_copy(update={"late": late.late})
             score = given.get(TOTAL, round(sum(given.values()), 4))
-            result = _with(result, Adjustment(before=result.score, after=score, comment=comment))
-            result = result.model_copy(update={"score": score})
+            change = Adjustment(before=result.score, after=score, comment=comment)
+            result = _with(result, change).replace(score=score, late=late.late)
         elif comment:
             result = _with(late, _remark(late.score, comment))
         else:
@@ -87,9 +84,9 @@ class Standing:
 def _decided(check: CheckResult, decision: Decision | None) -> CheckResult:
     if decision and decision.points is not None:
         change = Adjustment(before=check.score, after=decision.points, comment=decision.comment)
-        return check.model_copy(update={"score": decision.points, "override": change})
+        return check.replace(score=decision.points, override=change)
     if decision and decision.comment:
-        return check.model_copy(update={"override": _remark(check.score, decision.comment)})
+        return check.replace(override=_remark(check.score, decision.comment))
     return check
 
 
@@ -98,7 +95,7 @@ def _remark(score: float | None, comment: str) -> Adjustment:
 
 
 def _with(result: Result, change: Adjustment) -> Result:
-    return result.model_copy(update={"adjustments": (*result.adjustments, change)})
+    return result.replace(adjustments=(*result.adjustments, change))
 
 
 def _named(own: tuple[Student, ...], rostered: tuple[Student, ...]) -> tuple[Student, ...]:

@@ -5,14 +5,13 @@ from functools import cached_property
 
 from grader import __version__
 from grader.cache import digest
+from grader.classroom.matching import Matches
 from grader.classroom.overrides import Decision
 from grader.classroom.overview import Overview, survey
 from grader.classroom.record import Store
 from grader.classroom.roll import Roll
-from grader.classroom.roster import Person
 from grader.classroom.rows import Row
 from grader.classroom.standing import Standing
-from grader.intake.hand_in import HandIn
 from grader.records.result import Problem, Result
 from grader.report.pages import Pages
 
@@ -71,7 +70,7 @@ class State:
             computed = self.store.result(self.roll.record.graded[id_])
         return self.standing(id_).apply(computed, self.roll.rubric)
 
-    def with_grades(self, absent: dict[Person, HandIn]) -> dict[Person, HandIn]:
+    def with_grades(self, absent: Matches) -> Matches:
         return {person: each for person, each in absent.items() if each.id in self.published}
 
     @cached_property

@@ -9,25 +9,24 @@ from pathlib import Path
 from filelock import Timeout
 
 from grader.cache import digest
-from grader.classroom.adoption import adopt, wrote_class_files
-from grader.classroom.changes import on_changes, on_old_times, on_overrides
-from grader.classroom.continuity import next_attempt, refuse_to_mix, was_graded_by
+from grader.classroom.adoption import adopt, is_same_attempt, was_graded_by, wrote_class_files
 from grader.classroom.folder import ClassFolder
 from grader.classroom.guards import refuse_foreign_files, refuse_inputs_among_outputs
 from grader.classroom.ledger import OVERRIDES, Ledger
-from grader.classroom.options import (
-    Options,
-    on_remembered_files,
-    rubric_for,
-    settings_for,
-    text_for,
+from grader.classroom.matching import recognizer
+from grader.classroom.notes import on_changes, on_old_times, on_overrides, on_remembered_files
+from grader.classroom.options import Options, rubric_for, settings_for, text_for
+from grader.classroom.other_work import (
+    refuse_other_download,
+    refuse_other_rubric,
+    refuse_other_term,
+    refuse_worse_work,
 )
-from grader.classroom.other_work import refuse_other_download, refuse_other_term, refuse_worse_work
 from grader.classroom.own_files import ClassFiles, our_result, remove_report, set_strays_aside
 from grader.classroom.record import ClassRecord, Graded, Settings, Store
 from grader.classroom.reports import Reports
 from grader.classroom.roll import Roll
-from grader.classroom.roster import read_people, recognizer
+from grader.classroom.roster import read_people
 from grader.classroom.rows import Row, row_of
 from grader.classroom.self_checks import make_room
 from grader.errors import GraderError, UsageError, did_you_mean
@@ -73,7 +72,7 @@ def updating(options: Options, tell: Callable[[str], None]) -> Iterator["Update"
 
 
 class Update:
-    """Making one checks every input."""
+    """Making one checks every input. Then `take` a result for each of `to_grade`, and `commit`."""
 
     def __init__(self, options: Options, store: Store) -> None:
         self.options, self.store = options, store
@@ -82,11 +81,12 @@ class Update:
         remembered = old.settings if old and (old.is_class or not options.paths) else None
         self.rubric = rubric_for(options, remembered, store)
         if old and remembered:
-            refuse_to_mix(old, self.rubric, options, store)
+            refuse_other_rubric(old, self.rubric, options, store)
         self.corpus = text_for(options, remembered, self.rubric, store)
         settings = settings_for(options, remembered, self.rubric, self.corpus, store)
         self.basis = digest(settings.rubric.sha256, self.rubric.own_reference, self.corpus.sha256)
 
+        # The hand-ins: those that were there, and those that this command names.
         had = old.graded if old else {}
         if remembered:
             self.intake, self.earlier = self._collect(settings, had), had
@@ -102,6 +102,7 @@ class Update:
             if options.corpus and remembered.rubric.source and settings.text != remembered.text:
                 refuse_other_term(kept, self.earlier, store)
 
+        # The record as it will be, but for the new results.
         self.merged = merge([each.hand_in for each in self.earlier.values()], kept)
         self.record = self._planned(settings)
         self._remove()
@@ -128,11 +129,14 @@ class Update:
 
     def take(self, result: Result) -> None:
         id_ = result.submission
-        graded = next_attempt(self.record.graded[id_], self.earlier.get(id_), result, self.store)
+        graded, earlier = self.record.graded[id_], self.earlier.get(id_)
+        attempts = earlier.attempts if earlier else ()
+        if earlier and is_same_attempt(earlier, graded.hand_in, result, self.store):
+            attempts = ()  # it takes the place of the one that 0.1.1 did not keep
         # A fault of ours is tried again by the next command.
         failed = any(problem.kind == "grader" for problem in result.problems)
-        self.record.graded[id_] = graded.model_copy(
-            update={"result": self.store.keep_result(result), "basis": "" if failed else self.basis}
+        self.record.graded[id_] = graded.numbered(attempts).replace(
+            result=self.store.keep_result(result), basis="" if failed else self.basis
         )
 
     def commit(self) -> tuple[ClassFolder, list[str]]:
@@ -154,9 +158,10 @@ class Update:
         notes = list(on_remembered_files(self.record.settings, store))
         if self.earlier and self.record.is_class:
             notes += on_changes(self.merged, self.earlier, before, folder.rows())
-        notes += [*on_overrides(folder.state()), *folder.state().roll.lateness.notes]
+        state = folder.state()
+        notes += [*on_overrides(state), *state.roll.lateness.notes]
         if not (self.options.gradebook or self.options.roster):
-            notes += on_old_times(self.merged, folder.state().roll)
+            notes += on_old_times(self.merged, state.roll)
         if self.has_class_files:
             notes += set_strays_aside(store.out, folder.state().published.keys())
             notes += folder.write_class_files()
@@ -169,7 +174,7 @@ class Update:
         if not (old or options.paths):
             raise UsageError(f"Name what to grade. Nothing was graded into {store.out} yet.")
         if old and (store.out / OVERRIDES).is_file():
-            return old.model_copy(update={"is_class": True})
+            return old.replace(is_class=True)
         return old
 
     def _rows_on_disk(self) -> dict[str, Row]:
@@ -194,12 +199,10 @@ class Update:
         named, graded = set(self.named), {}
         for kept in self.merged.hand_ins:
             each = self.earlier.get(kept.id, Graded(hand_in=kept))
-            graded[kept.id] = each.model_copy(
-                update={
-                    "hand_in": kept,
-                    "fates": () if kept.files else each.fates,
-                    "removed": each.removed and kept.id not in named,
-                }
+            graded[kept.id] = each.replace(
+                hand_in=kept,
+                fates=() if kept.files else each.fates,
+                removed=each.removed and kept.id not in named,
             )
         is_class = (
             bool(self.old and self.old.is_class)
@@ -223,7 +226,7 @@ class Update:
             if id_ not in self.record.graded:
                 hint = did_you_mean(id_, self.record.present)
                 raise UsageError(f"No submission has the id '{id_}'.{hint}")
-            self.record.graded[id_] = self.record.graded[id_].model_copy(update={"removed": True})
+            self.record.graded[id_] = self.record.graded[id_].replace(removed=True)
 
     def _fits(self, graded: Graded) -> bool:
         """Whether its result holds under this command's rubric and text."""

@@ -90,4 +90,4 @@ def _only(hand_ins: list[HandIn], options: Options) -> HandIn:
 
 
 def _with_notes(result: Result, intake: Intake) -> Result:
-    return result.model_copy(update={"notes": (*result.notes, *intake.notes)})
+    return result.replace(notes=(*result.notes, *intake.notes))

@@ -12,6 +12,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from grader.files import one_line
+
 MAX_MEMBERS = 100_000
 MAX_DEPTH = 40
 LONGEST_NAME = 255  # as on most disks; a zip allows 65,535
@@ -47,6 +49,11 @@ class Entry:
     @property
     def name(self) -> str:
         return self.parts[-1]
+
+    @property
+    def path(self) -> str:
+        """As a result shows it."""
+        return one_line("/".join(self.parts))
 
     @property
     def suffix(self) -> str:

@@ -1,6 +1,5 @@
 """Hand-ins as an output folder keeps them, and how a later command's are merged with them."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime
@@ -10,9 +9,9 @@ from typing import Any
 
 from pydantic import Field
 
-from grader.files import printable, write_by_content
+from grader.files import printable, sha256, write_by_content
 from grader.intake.attempts import can_be_graded
-from grader.intake.entries import Entry, Unreadable
+from grader.intake.entries import PRINTOUTS, Entry, Unreadable
 from grader.intake.hand_in import REPLACED_BY_NAME, HandIn
 from grader.intake.naming import Platform
 from grader.intake.places import Place
@@ -56,8 +55,13 @@ class Kept(Record):
     @property
     def digest(self) -> str:
         """Of its files' contents, whatever they are called and wherever they came from."""
-        contents = sorted(each.sha256 or str(each.size) for each in self.files)
-        return hashlib.sha256(" ".join(contents).encode()).hexdigest()
+        return sha256(" ".join(_contents(self.files)))
+
+    @property
+    def work_digest(self) -> str:
+        """Without its printouts: one that is sent afterwards makes no new attempt."""
+        files = [each for each in self.files if not each.parts[-1].lower().endswith(PRINTOUTS)]
+        return sha256(ascii((_contents(files or self.files),)))[:16]
 
     def lies_with(self, other: "Kept") -> bool:
         if self.place and other.place:
@@ -83,19 +87,19 @@ def keep(hand_in: HandIn, folder: Path, limits: Limits) -> Kept:
     room: int = max(limits.upload, limits.unpacked)
     files = {}
     for entry in sorted(entries, key=lambda each: (each not in work, each.size)):
-        sha256 = fault = ""
+        copy = fault = ""
         try:
             content = entry.read(room)
         except Unreadable as refusal:
             fault = refusal.facts.get("detail", "it was too large to keep")
         else:
             room -= entry.size
-            sha256 = write_by_content(folder / printable(hand_in.id), content)
+            copy = write_by_content(folder / printable(hand_in.id), content)
         files[entry] = KeptFile(
             parts=tuple(map(printable, entry.parts)),
             label=printable(entry.label),
             size=entry.size,
-            sha256=sha256,
+            sha256=copy,
             folder=printable(hand_in.id),
             fault=printable(fault),
         )
@@ -136,6 +140,10 @@ def merge(old: Sequence[Kept], new: Sequence[Kept]) -> Merged:
     return merged
 
 
+def _contents(files: Sequence[KeptFile]) -> list[str]:
+    return sorted(each.sha256 or str(each.size) for each in files)
+
+
 def _is_older(new: Kept, old: Kept) -> bool:
     if new.attempt != old.attempt and (new.has_work or new.attempt < old.attempt):
         return new.attempt < old.attempt and (old.has_work or not new.has_work)
@@ -147,7 +155,7 @@ def _successor(old: Kept, new: Kept) -> Kept:
     if old.has_work and not new.has_work and not new.lies_with(old):
         # A printout or data that is sent afterwards goes with the notebook.
         files = {each.parts: each for each in (*old.files, *new.files)}
-        return old.model_copy(update={"files": tuple(files.values())})
+        return old.replace(files=tuple(files.values()))
     changes: dict[str, object] = {}
     if new.platform == "blackboard" and not any(each.name not in each.ids for each in new.students):
         changes["students"] = old.students  # a download of one shows less of the username
@@ -158,19 +166,17 @@ def _successor(old: Kept, new: Kept) -> Kept:
         }
         if new.attempt == old.attempt and REPLACED_BY_NAME in old.doubts:
             changes["doubts"] = (*new.doubts, REPLACED_BY_NAME)
-        return new.model_copy(update=changes)
+        return new.replace(**changes)
     if not (new.platform or new.lies_with(old)):
         changes["doubts"] = (*new.doubts, REPLACED_BY_NAME)
-    return _with_history(new.model_copy(update=changes), old)
+    return _with_history(new.replace(**changes), old)
 
 
 def _with_history(current: Kept, other: Kept) -> Kept:
     labels = (*other.superseded, *(each.label for each in other.files), *current.superseded)
     former = dict.fromkeys((*current.former, *other.former, other.digest))
     former.pop(current.digest, None)
-    return current.model_copy(
-        update={"superseded": _without(labels, current), "former": tuple(former)}
-    )
+    return current.replace(superseded=_without(labels, current), former=tuple(former))
 
 
 def _without(labels: tuple[str, ...], current: Kept) -> tuple[str, ...]:

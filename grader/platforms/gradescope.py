@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from grader.classroom.late import penalised
-from grader.classroom.owners import Owners
+from grader.classroom.matching import Owners
 from grader.records.result import CheckResult, Result, Student
 from grader.report.hiding import without_hidden
 from grader.report.pages import Pages

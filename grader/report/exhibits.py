@@ -21,12 +21,10 @@ def with_notebook(
     answers = likeliest_answers(manual, notebook.markdown)
     checks = {check.id: check for check in result.checks}
     checks |= {id_: _question(id_, check, answers.get(id_)) for id_, check in manual.items()}
-    return result.model_copy(
-        update={
-            "checks": tuple(checks[id_] for id_ in rubric.checks),
-            "notebook": _cells(notebook, outputs),
-            "code_fingerprint": notebook.fingerprint,
-        }
+    return result.replace(
+        checks=tuple(checks[id_] for id_ in rubric.checks),
+        notebook=_cells(notebook, outputs),
+        code_fingerprint=notebook.fingerprint,
     )
 
 

@@ -9,45 +9,38 @@ from grader.rubric.schema import Rubric
 def without_hidden(result: Result, rubric: Rubric) -> Result:
     """The result as if the hidden checks did not exist. What is for staff goes in any case."""
     hidden = {id_ for id_, check in rubric.checks.items() if check.hidden}
-    result = result.model_copy(update={"review": (), "code_fingerprint": ""})
+    result = result.replace(review=(), code_fingerprint="")
     if not hidden:
         return result
     checks = tuple(_check(each, hidden) for each in result.checks if each.id not in hidden)
     shown = [check for id_, check in rubric.checks.items() if id_ not in hidden]
     graded = result.score is not None and bool(result.checks)
-    return result.model_copy(
-        update={
-            "checks": checks,
-            "withheld": len(hidden),
-            "score": round(sum(check.score for check in checks), 4) if graded else None,
-            "max_score": sum(check.points for check in shown if not check.extra_credit),
-            "problems": tuple(_problem(each, hidden) for each in result.problems),
-            # Their figures are totals with the hidden points in them. A cap says as much.
-            "adjustments": (),
-            "notes": (
-                *(
-                    each.comment
-                    for each in result.adjustments
-                    if each.comment and each.kind != "cap"
-                ),
-                *result.notes,
-            ),
-        }
+    return result.replace(
+        checks=checks,
+        withheld=len(hidden),
+        score=round(sum(check.score for check in checks), 4) if graded else None,
+        max_score=sum(check.points for check in shown if not check.extra_credit),
+        problems=tuple(_problem(each, hidden) for each in result.problems),
+        adjustments=(),
+        notes=(
+            *(each.comment for each in result.adjustments if each.comment and each.kind != "cap"),
+            *result.notes,
+        ),
     )
 
 
 def _check(check: CheckResult, hidden: Set[str]) -> CheckResult:
     follows = tuple(id_ for id_ in check.follows if id_ not in hidden)
     if check.status != "carried":
-        return check.model_copy(update={"follows": follows})
+        return check.replace(follows=follows)
     if check.follows and follows == check.follows:
         return check
     # To say "carried", or why, would tell of a mistake in a hidden check.
     status = "carried" if follows else "pass"
-    return check.model_copy(update={"status": status, "follows": follows, "note": None})
+    return check.replace(status=status, follows=follows, note=None)
 
 
 def _problem(problem: Problem, hidden: Set[str]) -> Problem:
     """An error stays, since the student sees it in any run. What it cost may not."""
     costs = tuple(id_ for id_ in problem.costs if id_ not in hidden)
-    return problem.model_copy(update={"costs": costs})
+    return problem.replace(costs=costs)

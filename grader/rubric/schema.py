@@ -27,6 +27,7 @@ Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Key = tuple[str | int, ...]
 Places = dict[Key, tuple[Path, int]]  # the file and line of each key
 LEAST_MEMORY = 50_000_000
+TOTAL = "total"  # in place of a check's id: the whole score
 
 
 def _with_time_of_day(given: Any) -> Any:
@@ -159,6 +160,10 @@ class Rubric(Record):
         return {id_: check for id_, check in self.checks.items() if not check.manual}
 
     @property
+    def hidden_checks(self) -> set[str]:
+        return {id_ for id_, check in self.checks.items() if check.hidden}
+
+    @property
     def own_tolerances(self) -> dict[str, float]:
         """By id, for the checks that set one."""
         return {id_: check.tolerance for id_, check in self.checks.items() if check.tolerance}
@@ -180,7 +185,7 @@ class Rubric(Record):
             raise UsageError(
                 f"A memory limit of {limits.memory:,} bytes runs nothing. Give a unit, as in 2G."
             )
-        return self.model_copy(update={"limits": limits})
+        return self.replace(limits=limits)
 
     @classmethod
     def from_copy(cls, dumped: bytes, original: Path) -> Self:

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from grader.classroom.overrides import TOTAL, Decision
+from grader.classroom.overrides import Decision
 from grader.records.result import CheckResult, Result
 from grader.report.view import Fix, Outline
+from grader.rubric.schema import TOTAL
 from grader.web.concerns import QUESTION, Entry, sharing
 from grader.web.desk import group_stamp, stamp
 

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from grader.classroom.overrides import TOTAL, Decision
+from grader.classroom.overrides import Decision
 from grader.classroom.rows import ATTENTION, Row, heading
 from grader.classroom.spreadsheet import fold
-from grader.rubric.schema import Rubric
+from grader.rubric.schema import TOTAL, Rubric
 
 QUESTION = "incomplete"
 # The kinds that seldom mean a wrong grade. Any other, named here or not, comes before them.

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from grader.classroom.folder import ClassFolder
-from grader.classroom.overrides import TOTAL, Decision
+from grader.classroom.overrides import Decision
 from grader.classroom.rows import Row
 from grader.classroom.state import State
 from grader.errors import GraderError
 from grader.records.result import Result
+from grader.rubric.schema import TOTAL
 from grader.web.concerns import Entry, Selection, sharing
 
 OPEN_FOR = 90  # seconds after a page last said that it is open

@@ -8,13 +8,14 @@ from urllib.parse import quote, unquote, urlencode
 from flask import Flask, abort, jsonify, redirect, request, send_from_directory
 from werkzeug.wrappers import Response
 
-from grader.classroom.overrides import LONGEST_COMMENT, TOTAL, most_points
+from grader.classroom.overrides import LONGEST_COMMENT, most_points
 from grader.classroom.spreadsheet import read_number
 from grader.errors import GraderError, UsageError
 from grader.files import one_line
 from grader.report.pages import Pages
 from grader.report.phrases import points
 from grader.report.view import outline
+from grader.rubric.schema import TOTAL
 from grader.web.cards import cards
 from grader.web.concerns import Entry, Selection
 from grader.web.desk import Changed, Desk, Request

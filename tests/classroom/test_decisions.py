@@ -134,9 +134,9 @@ def test_reviewers_at_once_lose_nothing(folder):
 
 
 def test_a_student_with_no_file_is_given_a_grade_and_it_is_taken_back(folder):
-    [absent] = folder.absent()
+    [absent] = folder.state().absent
     folder.decide([Decision(absent.id, "total", 70, "Oral exam")])
-    assert booked(folder) == ["95", "100", "70"] and not folder.absent()
+    assert booked(folder) == ["95", "100", "70"] and not folder.state().absent
     assert scores(folder.out)[absent.id] == 70
     folder.decide([Decision(absent.id, "total", None)])
     assert booked(folder) == ["95", "100", ""] and absent.id not in scores(folder.out)

@@ -9,7 +9,8 @@ import pytest
 from made_up_class import RUBRIC, hand_in, result, with_check, write_class
 
 from grader.classroom.feedback import Feedback
-from grader.classroom.roster import match, read_people
+from grader.classroom.matching import match
+from grader.classroom.roster import read_people
 from grader.report.pages import Pages
 
 HIDING = with_check(RUBRIC, "loss", hidden=True)

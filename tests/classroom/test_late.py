@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from made_up_class import RUBRIC, hand_in, result
 
 from grader.classroom.late import lateness, penalised
-from grader.classroom.roster import match, read_people
+from grader.classroom.matching import match
+from grader.classroom.roster import read_people
 from grader.errors import UsageError
 from grader.intake.times import read_time
 from grader.rubric.schema import LatePolicy

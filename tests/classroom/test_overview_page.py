@@ -8,8 +8,9 @@ from made_up_class import RUBRIC, hand_in, result
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
+from grader.classroom.matching import match
 from grader.classroom.overview import survey
-from grader.classroom.roster import match, read_people
+from grader.classroom.roster import read_people
 from grader.classroom.rows import row_of
 from grader.records.result import Doubt, Problem
 from grader.report.pages import Pages

@@ -245,7 +245,7 @@ def old():
 def test_a_folder_from_0_1_1_opens_whole(old):
     folder = ClassFolder.open(Path("graded"))
     assert {row.id: row.score for row in folder.rows()} == old
-    assert [row.name for row in folder.absent()] == ["Zed, Zoe"]
+    assert [row.name for row in folder.state().absent] == ["Zed, Zoe"]
     folder.decide([Decision("lovelaceada_11", "loss", None)])
     folder.write_class_files()
     assert scores() == old | {"lovelaceada_11": 90}

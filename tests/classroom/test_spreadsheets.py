@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from made_up_class import result, with_check
 
 from grader.classroom.gradebook import read_gradebook
-from grader.classroom.roster import match, read_people
+from grader.classroom.matching import match
+from grader.classroom.roster import read_people
 from grader.classroom.rows import Row, row_of
 from grader.classroom.spreadsheet import safe_csv
 from grader.errors import UsageError

@@ -1,6 +1,9 @@
-"""What a command changed in a class, in words."""
+"""What a command tells the instructor about the class that it has changed."""
 
-from grader.classroom.record import Graded
+from collections.abc import Iterator
+
+from grader.cache import file_state
+from grader.classroom.record import Graded, Settings, Store
 from grader.classroom.roll import Roll
 from grader.classroom.rows import Row
 from grader.classroom.standing import EARLIER_DECISION
@@ -53,3 +56,21 @@ def on_overrides(state: State) -> list[str]:
             "  Decide again in `grade-admin review`, or put the number in an `attempt` column.",
         ]
     return notes
+
+
+def on_remembered_files(settings: Settings, store: Store) -> Iterator[str]:
+    followed = [("--overrides", each) for each in settings.overrides]
+    followed += [("--rubric", settings.rubric)] if settings.rubric.from_out else []
+    for option, copy in followed:
+        match store.originals(copy):
+            case []:
+                way_out = (
+                    "" if option == "--rubric" else " To do without it, name it with --remove."
+                )
+                yield f"{store.out / copy.source} is gone, so the folder's copy was used.{way_out}"
+            case [first, second]:
+                yield f"{first} was used. If you mean {second}, name it with {option}."
+    for option, kept in (("--roster", settings.roster), ("--gradebook", settings.gradebook)):
+        there = store.originals(kept) if kept else []
+        if kept and there and file_state(str(there[-1])) != kept.sha256:
+            yield f"{there[-1]} has changed. Name it with {option} to use it as it is now."
