@@ -1,6 +1,5 @@
 """Finds the text to grade on. Grading itself never uses the network."""
 
-import hashlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from grader.errors import GraderError, UsageError
-from grader.files import write_atomically
+from grader.files import sha256, write_atomically
 from grader.machine import cache_folder
 from grader.rubric.schema import TextSource
 
@@ -95,7 +94,7 @@ def fetch_corpus(source: TextSource, url: str | None = None) -> Path:
             data = b"".join(islice(response.iter_content(10**5), MAX_BYTES // 10**5 + 1))
     except requests.RequestException as error:
         raise GraderError(f"Cannot download {address}: {error}") from None
-    found = hashlib.sha256(data).hexdigest()
+    found = sha256(data)
     if source.sha256 not in (found, _decoded(data, address).sha256):
         raise GraderError(
             f"{address} is not the course text: its SHA-256 is {found}, not {source.sha256}. "
@@ -106,18 +105,18 @@ def fetch_corpus(source: TextSource, url: str | None = None) -> Path:
 
 
 def _corpus(text: str) -> Corpus:
-    return Corpus(text, hashlib.sha256(text.encode()).hexdigest())
+    return Corpus(text, sha256(text))
 
 
-def _cached(sha256: str | None) -> Path:
-    return cache_folder() / f"{sha256}.txt"
+def _cached(expected: str | None) -> Path:
+    return cache_folder() / f"{expected}.txt"
 
 
-def _verified(path: Path, sha256: str | None) -> Corpus | None:
+def _verified(path: Path, expected: str | None) -> Corpus | None:
     """The hash may be the text's, or the file's as `sha256sum` prints it."""
     with suppress(UsageError, OSError):
-        if sha256 and path.is_file():
+        if expected and path.is_file():
             corpus = read_corpus(path)
-            if sha256 == corpus.sha256 or sha256 == hashlib.sha256(path.read_bytes()).hexdigest():
+            if expected == corpus.sha256 or expected == sha256(path.read_bytes()):
                 return corpus
     return None

@@ -1,12 +1,10 @@
 """Results and hand-ins that no notebook was run for."""
 
-from dataclasses import replace
-
 from grader.classroom.folder import ClassFolder
 from grader.classroom.record import ClassRecord, Graded, Settings, Store
 from grader.intake.entries import Entry
 from grader.intake.hand_in import HandIn
-from grader.intake.store import keep
+from grader.intake.kept import keep
 from grader.records.result import Cell, CheckResult, Feedback, Place, Question, Result, Student
 from grader.rubric.loading import load_rubric
 from grader.rubric.schema import Criterion
@@ -26,7 +24,8 @@ def with_check(rubric, id_, **fields):
 
 
 def hand_in(id_, name=None, *ids, **fields):
-    return HandIn(id_, id_, (), (Student(name=name, ids=ids),) if name else (), **fields)
+    students = (Student(name=name, ids=ids),) if name else ()
+    return HandIn(id=id_, label=id_, students=students, **fields)
 
 
 def result(id_, lost=None, rubric=RUBRIC, **fields):
@@ -52,8 +51,8 @@ def write_class(out, results, rubric=RUBRIC, hand_ins=None, gradebook=None):
     for each in results:
         id_ = each.submission
         file = Entry((each.file,), f"{id_}/{each.file}", 2, lambda: b"{}")
-        own = replace(given.get(id_) or HandIn(id_, id_, (), each.students), entries=(file,))
-        kept = keep(own, store.copies, rubric.limits)
+        own = given.get(id_) or HandIn(id=id_, label=id_, students=each.students)
+        kept = keep(own.replace(entries=(file,)), store.copies, rubric.limits)
         graded[id_] = Graded(hand_in=kept, result=store.keep_result(each))
     settings = Settings(
         rubric=store.keep_rubric(rubric),

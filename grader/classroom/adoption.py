@@ -12,7 +12,7 @@ from grader.classroom.rows import row_of
 from grader.classroom.spreadsheet import read_sheet, safe_csv, unguarded
 from grader.corpus import Corpus
 from grader.errors import UsageError
-from grader.intake.store import Kept
+from grader.intake.kept import Kept
 from grader.records.result import Result
 from grader.report.scoring import total
 from grader.rubric.loading import load_rubric

@@ -8,7 +8,7 @@ from grader.classroom.roll import Roll
 from grader.classroom.rows import Row
 from grader.classroom.standing import EARLIER_DECISION
 from grader.classroom.state import State
-from grader.intake.store import Merged
+from grader.intake.kept import Merged
 from grader.report.phrases import listed, points
 
 

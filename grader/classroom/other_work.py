@@ -6,7 +6,7 @@ from grader.classroom.adoption import points_of
 from grader.classroom.options import Options
 from grader.classroom.record import ClassRecord, Graded, Store
 from grader.errors import UsageError
-from grader.intake.store import Kept
+from grader.intake.kept import Kept
 from grader.rubric.schema import Rubric
 
 FEWEST_AT_ONCE = 5

@@ -9,8 +9,8 @@ from pydantic import Field, ValidationError
 
 from grader.errors import UsageError
 from grader.files import write_atomically, write_by_content
+from grader.intake.kept import Kept
 from grader.intake.places import Place
-from grader.intake.store import Kept
 from grader.records.base import Record
 from grader.records.result import Result
 from grader.rubric.loading import BUILT_IN, DEFAULT

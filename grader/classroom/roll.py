@@ -12,7 +12,7 @@ from grader.classroom.spreadsheet import fold
 from grader.files import one_line
 from grader.intake.hand_in import HandIn, plain
 from grader.intake.ids import unused_ids
-from grader.intake.store import restore
+from grader.intake.kept import restore
 from grader.records.result import Student
 from grader.rubric.schema import Rubric
 
@@ -79,5 +79,8 @@ def _empty_hand_ins(people: list[Person], others: list[HandIn]) -> Matches:
         name = student.ids[0] if has_namesake and student.ids else student.name
         wanted.append(plain(one_line(name), ""))
     ids = unused_ids(wanted, [other.id for other in others])
-    empty = {each: HandIn(id_, "", (), (each,)) for each, id_ in zip(students, ids, strict=True)}
+    empty = {
+        each: HandIn(id=id_, label="", students=(each,))
+        for each, id_ in zip(students, ids, strict=True)
+    }
     return {person: empty[person.student] for person in people}

@@ -1,7 +1,5 @@
 """A folder that is no class: a notebook's report is under its own name, whatever came before."""
 
-from dataclasses import replace
-
 from grader.classroom.record import Graded
 from grader.intake.hand_in import HandIn
 from grader.intake.ids import unused_ids
@@ -24,7 +22,7 @@ def make_room(
         elif kept.key in personal or (kept.key in keys and any(map(kept.place.is_same, places))):
             continue
         elif kept.key in keys and id_ in ids:
-            moving.append((each, HandIn(id_, kept.place.whole, ())))
+            moving.append((each, HandIn(id=id_, label=kept.place.whole)))
         else:
             staying[id_] = each
     given = unused_ids(new, [*staying])
@@ -32,4 +30,4 @@ def make_room(
     for id_, (each, _) in zip(longer, moving, strict=True):
         # Its result has the old id, and is made again from the cache.
         staying[id_] = Graded(hand_in=each.hand_in.replace(id=id_))
-    return [replace(each, id=id_) for each, id_ in zip(new, given, strict=True)], staying
+    return [each.replace(id=id_) for each, id_ in zip(new, given, strict=True)], staying

@@ -31,9 +31,9 @@ from grader.classroom.rows import Row, row_of
 from grader.classroom.self_checks import make_room
 from grader.errors import GraderError, UsageError, did_you_mean
 from grader.files import printable
+from grader.intake.collecting import Intake, collect
 from grader.intake.hand_in import HandIn
-from grader.intake.hand_ins import Intake, collect
-from grader.intake.store import keep, merge, restore
+from grader.intake.kept import keep, merge, restore
 from grader.records.result import Result
 from grader.report.pages import Pages
 from grader.report.phrases import listed

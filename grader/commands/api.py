@@ -9,8 +9,9 @@ from grader.classroom.options import Options
 from grader.classroom.update import updating
 from grader.commands.grade_run import grade_pending
 from grader.errors import UsageError
+from grader.files import one_line
+from grader.intake.collecting import collect
 from grader.intake.hand_in import HandIn
-from grader.intake.hand_ins import Intake, collect
 from grader.pipeline import Pipeline, corpus_for
 from grader.records.result import Result
 from grader.report.pages import Pages
@@ -62,11 +63,11 @@ def grade(
 def _into_folder(options: Options) -> Result:
     isolation = choose_isolation(options.trust)
     with updating(options, logging.getLogger("grader").warning) as update:
-        id_ = _only(update.intake.hand_ins, options).id
+        hand_in = _only(update.intake.hand_ins, options)
         with Launcher() as launcher:
             grade_pending(update, launcher, isolation)
-        result = update.commit()[0].result(id_)
-    return _with_notes(result, update.intake)
+        folder, _ = update.commit()
+        return _with_doubts(folder.result(hand_in.id), hand_in)
 
 
 def _in_memory(options: Options) -> Result:
@@ -77,7 +78,7 @@ def _in_memory(options: Options) -> Result:
     jobs = machine.default_jobs(rubric.limits.memory)
     with Launcher() as launcher:
         pipeline = Pipeline(rubric, text, launcher, isolation, private=options.paths, jobs=jobs)
-        return _with_notes(pipeline.grade(hand_in), intake)
+        return _with_doubts(pipeline.grade(hand_in), hand_in)
 
 
 def _only(hand_ins: list[HandIn], options: Options) -> HandIn:
@@ -89,5 +90,6 @@ def _only(hand_ins: list[HandIn], options: Options) -> HandIn:
     return hand_ins[0]
 
 
-def _with_notes(result: Result, intake: Intake) -> Result:
-    return result.replace(notes=(*result.notes, *intake.notes))
+def _with_doubts(result: Result, hand_in: HandIn) -> Result:
+    doubts = (f"{one_line(hand_in.id)}: {doubt}." for doubt in hand_in.doubts)
+    return result.replace(notes=(*result.notes, *doubts))

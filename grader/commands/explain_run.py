@@ -9,9 +9,9 @@ from grader.classroom.record import Store
 from grader.commands.console import say
 from grader.corpus import Corpus
 from grader.errors import UsageError, did_you_mean
+from grader.intake.collecting import one_hand_in
 from grader.intake.hand_in import HandIn
-from grader.intake.hand_ins import one_hand_in
-from grader.intake.store import restore
+from grader.intake.kept import restore
 from grader.pipeline import Pipeline, corpus_for
 from grader.report.pages import Pages
 from grader.rubric.loading import load_rubric

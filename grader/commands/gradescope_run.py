@@ -12,7 +12,7 @@ from grader.commands.console import run_command, say
 from grader.errors import GraderError
 from grader.files import write_atomically
 from grader.intake.entries import Entry, folder_entries
-from grader.intake.hand_in import HandIn
+from grader.intake.hand_in import HandIn, plain
 from grader.kernel.spec import Isolation
 from grader.pipeline import Pipeline, corpus_for
 from grader.platforms.gradescope import OWN_MEMORY, SETTINGS, to_results, with_late_penalty
@@ -29,9 +29,8 @@ WARM_UP = b"import torch, pandas, seaborn, matplotlib.pyplot\n"
 
 def run(root: Path) -> int:
     started, container = time.monotonic(), machine.memory()
-    hand_in = HandIn(
-        "submission", "The submission", tuple(folder_entries(root / "submission", own=True))
-    )
+    entries = tuple(folder_entries(root / "submission", own=True))
+    hand_in = HandIn(id="submission", label="The submission", entries=entries)
     rubric, result = _grade(root / "source", hand_in, private=root)
     with suppress(OSError, ValueError):
         result = with_late_penalty(
@@ -47,7 +46,7 @@ def run(root: Path) -> int:
 
 def warm_up(source: Path) -> int:
     script = Entry(("warm_up.py",), "warm_up.py", len(WARM_UP), lambda: WARM_UP)
-    rubric, result = _grade(source, HandIn("warm_up", script.label, (script,)), private=source)
+    rubric, result = _grade(source, plain("warm_up", script.label, script), private=source)
     if result.problems:
         raise GraderError(result.problems[0].message)
     to_results(result, rubric, Pages(rubric), 0)  # which tries the instructor's templates

@@ -9,7 +9,7 @@ from pathlib import Path
 from grader import machine
 from grader.commands.console import say
 from grader.errors import GraderError, UsageError
-from grader.intake.hand_ins import one_hand_in
+from grader.intake.collecting import one_hand_in
 from grader.pipeline import Pipeline, corpus_for
 from grader.records.result import Result
 from grader.rubric.loading import load_rubric

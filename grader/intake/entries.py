@@ -16,6 +16,7 @@ from grader.files import one_line
 
 MAX_MEMBERS = 100_000
 MAX_DEPTH = 40
+MAX_NESTING = 4  # zips within zips
 LONGEST_NAME = 255  # as on most disks; a zip allows 65,535
 # What `grade` writes, by its path in the output folder.
 OUTPUT = re.compile(
@@ -101,11 +102,10 @@ def megabytes(size: int) -> str:
 
 
 def file_entry(path: Path, parts: tuple[str, ...] = ()) -> Entry:
-    regular = path.is_file()
-    load = path.read_bytes if regular else partial(_refuse, "it is not a regular file")
-    return Entry(
-        _normal(parts or (path.name,)), str(path), path.stat().st_size if regular else 0, load
-    )
+    parts = _normal(parts or (path.name,))
+    if not path.is_file():
+        return Entry(parts, str(path), 0, partial(_refuse, "it is not a regular file"))
+    return Entry(parts, str(path), path.stat().st_size, path.read_bytes)
 
 
 def folder_entries(folder: Path, skipped: Path | None = None, own: bool = False) -> Iterator[Entry]:

@@ -1,11 +1,12 @@
 """One student's files, before they are opened."""
 
-from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Self
 
 from grader.intake.entries import Entry
 from grader.intake.naming import Platform
 from grader.intake.places import Place
+from grader.records.base import Record
 from grader.records.result import Student
 
 KEPT_WHOLE = (
@@ -30,11 +31,11 @@ REPLACED_BY_NAME = (
 )
 
 
-@dataclass(frozen=True)
-class HandIn:
+class Particulars(Record):
+    """All that is known of a hand-in but its files. An output folder stores these fields."""
+
     id: str
     label: str
-    entries: tuple[Entry, ...]
     students: tuple[Student, ...] = ()
     late: bool = False
     superseded: tuple[str, ...] = ()
@@ -49,10 +50,14 @@ class HandIn:
     named_alone: bool = False  # it was all that the command named
     doubts: tuple[str, ...] = ()  # what was ambiguous about it
 
+    def doubted(self, doubt: str) -> Self:
+        return self.replace(doubts=(*self.doubts, doubt))
+
+
+class HandIn(Particulars):
+    entries: tuple[Entry, ...] = ()
+
 
 def plain(name: str, label: str, *entries: Entry) -> HandIn:
-    return HandIn(name, label, entries, key=f"name:{name}")
-
-
-def doubted(hand_in: HandIn, doubt: str) -> HandIn:
-    return replace(hand_in, doubts=(*hand_in.doubts, doubt))
+    """A hand-in that no platform has named."""
+    return HandIn(id=name, label=label, entries=entries, key=f"name:{name}")

@@ -5,11 +5,10 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from grader.files import printable
-from grader.intake.hand_in import SAME_NAME, HandIn, doubted
+from grader.intake.hand_in import SAME_NAME, HandIn
 from grader.intake.naming import OnRoster
 
 RESERVED_IDS = (
@@ -28,10 +27,10 @@ def with_ids(new: Sequence[HandIn], earlier: Sequence[HandIn], on_roster: OnRost
     hand_ins = []
     for at, each in enumerate(new):
         if old := known.get(at):
-            each = replace(each, id=old.id, is_personal=each.is_personal or old.is_personal)
+            each = each.replace(id=old.id, is_personal=each.is_personal or old.is_personal)
         else:
-            each = replace(each, id=next(fresh))
-            each = doubted(each, SAME_NAME) if printable(each.key) in keys else each
+            each = each.replace(id=next(fresh))
+            each = each.doubted(SAME_NAME) if printable(each.key) in keys else each
         hand_ins.append(each)
     return hand_ins
 
@@ -41,7 +40,7 @@ def _with_personal_names(hand_ins: Sequence[HandIn], on_roster: OnRoster) -> lis
     folders = [os.path.dirname(each.place.whole) if each.place else None for each in hand_ins]
     held = Counter(filter(None, folders))
     return [
-        replace(each, is_personal=held[folder or ""] > 1 or on_roster(each.id))
+        each.replace(is_personal=held[folder or ""] > 1 or on_roster(each.id))
         for each, folder in zip(hand_ins, folders, strict=True)
     ]
 
@@ -84,7 +83,7 @@ def _known(
     if not all(old.key for old in earlier):  # 0.1.1 kept only ids and the paths of files
         paths = {os.path.abspath(old.label) for old in earlier if not old.key}
         pair(lambda each: min(paths & _paths_of(each), default=""), lambda old, _: not old.key)
-        alone = [replace(each, id=id_) for each, id_ in zip(new, unused_ids(new, ()), strict=True)]
+        alone = [each.replace(id=id_) for each, id_ in zip(new, unused_ids(new, ()), strict=True)]
         pair(lambda each: each.id, lambda old, _: not old.key, alone)
     return known
 

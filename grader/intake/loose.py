@@ -1,11 +1,10 @@
 """Files that lie side by side, with no folder or platform to say whose they are."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from grader.intake.entries import OTHER_WORK, Entry, file_entry
-from grader.intake.hand_in import NEIGHBOURS_LEFT_OUT, HandIn, doubted, plain
+from grader.intake.hand_in import NEIGHBOURS_LEFT_OUT, HandIn, plain
 from grader.intake.neighbours import used_by
 from grader.intake.scripts import is_export
 
@@ -16,8 +15,8 @@ def lone_file(path: Path, neighbours: bool, limit: int) -> HandIn:
     others = [file_entry(each) for each in beside if each != path and not each.is_symlink()]
     used = [] if entry.is_zip else modules_of(entry, others, limit)
     hand_in = plain(entry.stem, entry.label, entry, *(used if neighbours else ()))
-    hand_in = replace(hand_in, named_alone=True)
-    return doubted(hand_in, NEIGHBOURS_LEFT_OUT) if used and not neighbours else hand_in
+    hand_in = hand_in.replace(named_alone=True)
+    return hand_in.doubted(NEIGHBOURS_LEFT_OUT) if used and not neighbours else hand_in
 
 
 def modules_of(notebook: Entry, beside: list[Entry], limit: int) -> list[Entry]:
@@ -44,4 +43,4 @@ def loose_files(entries: list[Entry], neighbours: bool, limit: int) -> Iterator[
     for entry in alone:
         hand_in = plain(entry.stem, entry.label, entry, *companions.pop(entry.stem, []))
         left_out = used and not neighbours and entry is notebooks[0]
-        yield doubted(hand_in, NEIGHBOURS_LEFT_OUT) if left_out else hand_in
+        yield hand_in.doubted(NEIGHBOURS_LEFT_OUT) if left_out else hand_in

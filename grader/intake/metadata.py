@@ -23,7 +23,9 @@ def submissions(metadata: bytes) -> Iterator[tuple[str, tuple[Student, ...], dat
         content = _top_levels(decode(metadata))
     except yaml.YAMLError:
         return
-    for folder, details in content.items() if isinstance(content, dict) else ():
+    if not isinstance(content, dict):
+        return
+    for folder, details in content.items():
         with suppress(AttributeError, LookupError, TypeError):
             people = sorted(map(_student, details[":submitters"]), key=lambda each: each.name)
             if people and (time := read_time(_text(details[":created_at"]))):

@@ -72,14 +72,15 @@ def read_names(
     Anyone's file may look like Canvas's, so those must also be `believed`.
     """
     uploads = _gradescope(read(metadata.FILE_NAME)) if metadata.FILE_NAME in names else {}
-    readers: list[Callable[[list[str]], dict[str, Upload]]] = [
-        _moodle,
-        lambda rest: _blackboard(rest, read, on_roster),
-        _brightspace,
-        lambda rest: found if (found := _canvas(rest, on_roster)) and believed(found) else {},
-    ]
-    for reader in readers:
-        uploads |= reader([name for name in names if name not in uploads])
+
+    def rest() -> list[str]:
+        return [name for name in names if name not in uploads]
+
+    uploads |= _moodle(rest())
+    uploads |= _blackboard(rest(), read, on_roster)
+    uploads |= _brightspace(rest())
+    if (canvas := _canvas(rest(), on_roster)) and believed(canvas):
+        uploads |= canvas
     return {name: uploads[name] for name in names if name in uploads}
 
 
@@ -150,13 +151,12 @@ def _blackboard(
     ):
         shared += 1
     # A receipt says it outright.
-    signed = {
-        each["head"]: Student(name=line[1], ids=(line[2],))
-        for name, each in found.items()
-        if not each["original"]
-        and (line := re.match(r"Name: (.+) \((\S+)\)", decode(read(name)[:1000])))
-        and each["head"].endswith(f"_{line[2]}")
-    }
+    signed = {}
+    for name, each in found.items():
+        receipt = "" if each["original"] else decode(read(name)[:1000])
+        line = re.match(r"Name: (.+) \((\S+)\)", receipt)
+        if line and each["head"].endswith(f"_{line[2]}"):
+            signed[each["head"]] = Student(name=line[1], ids=(line[2],))
     uploads = {}
     for name, each in found.items():
         users = [each["head"].split("_", words)[-1] for words in range(1, shared + 1)]

@@ -29,7 +29,7 @@ def used_by(notebook: Entry, candidates: Iterable[Entry], limit: int) -> list[En
         if not unused:
             break
         with suppress(Unreadable):
-            names = used_names("\n".join(read_notebook(user.name, user.read(limit)).cells))
+            names = used_names(read_notebook(user.name, user.read(limit)).code)
             users += [each for each in unused if each.stem in names]
             unused = [each for each in unused if each.stem not in names]
     return users[1:]

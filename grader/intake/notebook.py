@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 from grader.files import decode
@@ -39,6 +38,10 @@ class Notebook:
     markdown: tuple[Markdown, ...] = ()
 
     @property
+    def code(self) -> str:
+        return "\n".join(self.cells)
+
+    @property
     def fingerprint(self) -> str:
         return syntax.fingerprint(self.cells)
 
@@ -57,7 +60,7 @@ def read_notebook(name: str, data: bytes) -> Notebook:
     if name.lower().endswith((".r", ".rmd")):
         raise Unreadable("language", file=name, detail="R")
     if not name.lower().endswith(".py") or text.startswith("{"):
-        return _from_json(name, text)
+        return _from_json(name, _parsed(name, text))
     if len(text) > MAX_CODE:
         raise _too_large(name)
     if MARIMO.search(text):
@@ -85,44 +88,40 @@ def _too_large(name: str) -> Unreadable:
     return Unreadable("too_large", file=name, limit=limit)
 
 
-def _from_json(name: str, text: str) -> Notebook:
+def _parsed(name: str, text: str) -> Any:
     try:
-        content = json.loads(text, strict=False)
+        return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
         if not text.startswith("{"):
-            raise Unreadable(
-                "lfs_pointer" if "git-lfs" in text[:80] else "other_format", file=name
-            ) from None
+            kind = "lfs_pointer" if "git-lfs" in text[:80] else "other_format"
+            raise Unreadable(kind, file=name) from None
         rest = text[error.pos :]
         at_end = len(rest) <= 6 and "}" not in rest and error.msg != "Extra data"
-        cut_off = at_end or error.msg.startswith("Unterminated")
-        raise Unreadable(
-            "cut_off" if cut_off else "damaged",
-            file=name,
-            detail=f"{error.msg} at line {error.lineno}",
-        ) from None
+        kind = "cut_off" if at_end or error.msg.startswith("Unterminated") else "damaged"
+        raise Unreadable(kind, file=name, detail=f"{error.msg} at line {error.lineno}") from None
     except (RecursionError, ValueError):
         raise Unreadable("other_format", file=name) from None
-    sheets = _field(content, "worksheets", list) or [content]
-    if not all(
-        isinstance(sheet, dict) and isinstance(sheet.get("cells"), list) for sheet in sheets
-    ):
-        raise Unreadable("other_format", file=name)
-    cells = [cell for sheet in sheets for cell in sheet["cells"] if isinstance(cell, dict)]
+
+
+def _from_json(name: str, content: Any) -> Notebook:
+    cells = []
+    for sheet in _field(content, "worksheets", list) or [content]:
+        if not (isinstance(sheet, dict) and isinstance(sheet.get("cells"), list)):
+            raise Unreadable("other_format", file=name)
+        cells += [cell for cell in sheet["cells"] if isinstance(cell, dict)]
     counts = [count for cell in cells if (count := _field(cell, "execution_count", int))]
-    notebook = _assembled(
-        name,
-        ((_kind(cell), cell.get("source", cell.get("input"))) for cell in cells),
-        any(first > second for first, second in pairwise(counts)),
-    )
-    metadata = _field(content, "metadata", dict)
-    language = _field(_field(metadata, "kernelspec", dict), "language", str) or _field(
-        _field(metadata, "language_info", dict), "name", str
-    )
+    sources = ((_kind(cell), cell.get("source", cell.get("input"))) for cell in cells)
+    notebook = _assembled(name, sources, saved_out_of_order=counts != sorted(counts))
     # Metadata can be wrong, and the code has the last word.
+    language = _language(_field(content, "metadata", dict))
     if language and "python" not in language.lower() and not syntax.is_python(notebook.cells):
         raise Unreadable("language", file=name, detail=language[:40])
     return notebook
+
+
+def _language(metadata: dict[str, Any]) -> Any:
+    kernel, info = metadata.get("kernelspec"), metadata.get("language_info")
+    return _field(kernel, "language", str) or _field(info, "name", str)
 
 
 def _kind(cell: dict[str, Any]) -> str:

@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
-from typing import Literal
 
 from grader.files import decode
 from grader.intake.syntax import statements
 
-Cell = tuple[Literal["code", "markdown"], str]
+Cell = tuple[str, str]  # `code` or `markdown`, and its source
 
 CELL_MARK = re.compile(r"^# ?(?:%%(?: .*)?|(?P<numbered>In ?\[[ \d]*\]:.*))$", re.M)
 MARIMO = re.compile(r"^app = marimo\.App\(", re.M)
@@ -43,12 +42,14 @@ def is_export(data: bytes) -> bool:
 def script_cells(text: str) -> Iterator[Cell]:
     # Jupytext can leave out its header. Its cell marks stay.
     hides_magics = bool(_exporter(text) or re.search(r"^# %%( |$)", text, re.M))
-    for kind, part in _colab_parts(text) if _exporter(text) == COLAB else [("code", text)]:
-        for cell in _cells(part, hides_magics) if kind == "code" else [(kind, part)]:
-            if cell[0] == "markdown":
-                yield "markdown", cell[1].strip()
-            elif CODE_LINE.search(cell[1]):
-                yield "code", _as_cell_magic(cell[1].strip("\n"))
+    parts = _colab_parts(text) if _exporter(text) == COLAB else [("code", text)]
+    for part in parts:
+        cells = _cells(part[1], hides_magics) if part[0] == "code" else [part]
+        for kind, source in cells:
+            if kind == "markdown":
+                yield kind, source.strip()
+            elif CODE_LINE.search(source):
+                yield kind, _as_cell_magic(source.strip("\n"))
 
 
 def _exporter(text: str) -> str:

@@ -8,6 +8,7 @@ from grader.errors import UsageError
 from grader.intake import metadata
 from grader.intake.attempts import Sent, can_be_graded, last_attempt
 from grader.intake.entries import (
+    MAX_NESTING,
     OTHER_WORK,
     Entry,
     Unreadable,
@@ -15,13 +16,13 @@ from grader.intake.entries import (
     folder_entries,
     zip_entries,
 )
-from grader.intake.hand_in import KEPT_WHOLE, SPLIT_BY_LAYOUT, HandIn, doubted, plain
+from grader.intake.hand_in import KEPT_WHOLE, SPLIT_BY_LAYOUT, HandIn, plain
 from grader.intake.loose import lone_file, loose_files
 from grader.intake.naming import OnRoster, Platform, Upload, read_names, without_version
 from grader.intake.neighbours import used_by
 
-MAX_NESTING = 4
 MOST_NOTEBOOKS = 10  # side by side in one student's zip
+CANVAS_WORK = re.compile(r"\.(ipynb|zip|py)|^(link|text)\.", re.I)
 DOWNLOAD_NAME = re.compile(r".*submissions.*|late[\W_\d]*", re.I)
 
 
@@ -54,19 +55,23 @@ class Sorter:
                 raise UsageError(f"There is no file or folder {path}.")
             elif not self._sort_zip(path, alone):
                 files.append(path)
+        self._sort_files(files, alone)
+        return [*self._plain, *(self._latest(*each) for each in self._sent.items())]
+
+    def _sort_files(self, files: list[Path], alone: bool) -> None:
+        """Each that the command names is one student's, unless a platform has named it."""
         entries = list(map(file_entry, files))
         children = _children(entries)
         if len(children) > 1 or self.platforms:
             self._take_uploads(children)
         for path, entry in zip(files, entries, strict=True):
-            if entry.name in children:
-                hand_in = (
-                    lone_file(path, self.neighbours, self.limit)
-                    if alone
-                    else plain(entry.stem, entry.label, entry)
-                )
-                self._keep_whole(hand_in, self._members(path) if entry.is_zip else [])
-        return [*self._plain, *(self._latest(*each) for each in self._sent.items())]
+            if entry.name not in children:
+                continue
+            if alone:
+                hand_in = lone_file(path, self.neighbours, self.limit)
+            else:
+                hand_in = plain(entry.stem, entry.label, entry)
+            self._keep_whole(hand_in, self._members(path) if entry.is_zip else [])
 
     def _sort_folder(self, path: Path, out: Path) -> None:
         """One that the command names holds a class, unless the roster says whose it is."""
@@ -96,7 +101,7 @@ class Sorter:
         start = len(self._plain)
         self._sort(members, depth=1)
         if len(pieces) <= MOST_NOTEBOOKS:
-            self._plain[start:] = [doubted(each, SPLIT_BY_LAYOUT) for each in self._plain[start:]]
+            self._plain[start:] = [each.doubted(SPLIT_BY_LAYOUT) for each in self._plain[start:]]
         return True
 
     def _sort(self, entries: list[Entry], depth: int = 0) -> None:
@@ -131,7 +136,7 @@ class Sorter:
                 for each in notebooks
                 if each not in helpers and can_be_graded(each, self.limit)
             }
-            hand_in = doubted(hand_in, KEPT_WHOLE) if len(works) > 1 else hand_in
+            hand_in = hand_in.doubted(KEPT_WHOLE) if len(works) > 1 else hand_in
         self._plain.append(hand_in)
 
     def _is_class(self, title: str, entries: list[Entry], depth: int, alone: bool) -> bool:
@@ -147,12 +152,11 @@ class Sorter:
         people = self._pieces([entry for members in named for entry in members])
         # A split would part a lone notebook from its modules.
         has_modules = any(name.endswith(".py") for name in children)
-        if len(people) > has_modules:
+        if len(people) > (1 if has_modules else 0):
             return True
+        is_wrapper = alone and len(children) == 1
         return any(
-            self._is_class(
-                _title(members), *self._inside(members, depth), alone and len(children) == 1
-            )
+            self._is_class(_title(members), *self._inside(members, depth), is_wrapper)
             for members in children.values()
             if len(members[0].parts) > 1 or members[0].is_zip
         )
@@ -186,11 +190,10 @@ class Sorter:
         self.ignored += [each.label for each in children.pop(metadata.FILE_NAME, ())]
         self._downloads += 1
         for name, upload in uploads.items():
+            sent = self._sent[f"{upload.platform}:{upload.who}"]
             for entry in children.pop(name):
                 own = entry.at(*entry.parts[1:] or [upload.original or name])
-                self._sent[f"{upload.platform}:{upload.who}"].append(
-                    Sent(upload, own, self._downloads)
-                )
+                sent.append(Sent(upload, own, self._downloads))
         return bool(uploads)
 
     def _latest(self, key: str, files: list[Sent]) -> HandIn:
@@ -199,19 +202,20 @@ class Sorter:
         self.ignored += [each.entry.label for each in files if each not in sent]
         newest, kept = last_attempt(sent, self.limit)
         upload, chosen = newest.upload, set(kept.values())
+        file_ids = [(each.entry.name, each.upload.file_id) for each in kept.values()]
         return HandIn(
-            upload.owner,
-            newest.entry.label,
-            tuple(each.entry.at(*parts) for parts, each in kept.items()),
-            upload.students,
-            upload.late,
-            tuple(each.entry.label for each in sent if each not in chosen),
-            key,
-            upload.platform,
-            upload.assignment or metadata.assignment_in(newest.entry.label),
-            upload.attempt,
-            upload.time,
-            tuple((each.entry.name, id_) for each in kept.values() if (id_ := each.upload.file_id)),
+            id=upload.owner,
+            label=newest.entry.label,
+            entries=tuple(each.entry.at(*parts) for parts, each in kept.items()),
+            students=upload.students,
+            late=upload.late,
+            superseded=tuple(each.entry.label for each in sent if each not in chosen),
+            key=key,
+            platform=upload.platform,
+            assignment=upload.assignment or metadata.assignment_in(newest.entry.label),
+            attempt=upload.attempt,
+            time=upload.time,
+            file_ids=tuple((name, id_) for name, id_ in file_ids if id_),
         )
 
     def _inside(self, members: list[Entry], depth: int) -> tuple[list[Entry], int]:
@@ -238,11 +242,7 @@ def _is_canvas(uploads: list[Upload], alone: bool, on_roster: OnRoster) -> bool:
     """Whether names of Canvas's shape are Canvas's."""
     if any(each.late or on_roster(each.who) for each in uploads):
         return True
-    work = [
-        each
-        for each in uploads
-        if re.search(r"\.(ipynb|zip|py)|^(link|text)\.", each.original, re.I)
-    ]
+    work = [each for each in uploads if CANVAS_WORK.search(each.original)]
     if not work:
         return False
     users, names = {each.who for each in work}, {each.students[0].name for each in work}

@@ -1,6 +1,5 @@
 """Opens a hand-in: chooses its notebook, and gathers the files that the notebook may use."""
 
-import hashlib
 import json
 import re
 from codecs import BOM_UTF8
@@ -9,10 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
-from grader.files import one_line
+from grader.files import sha256
 from grader.intake.entries import (
     LONGEST_NAME,
+    MAX_NESTING,
     NOTEBOOK_SUFFIX,
     OTHER_WORK,
     Entry,
@@ -24,16 +25,17 @@ from grader.intake.hand_in import HandIn
 from grader.intake.neighbours import used_by, used_names
 from grader.intake.notebook import Notebook, read_notebook
 from grader.intake.scripts import is_export
-from grader.intake.sorter import MAX_NESTING
 from grader.kernel.spec import is_own_name
 from grader.rubric.schema import Limits, TextSource
 
 DRAFT_WORDS = "draft|old|copy|untitled|scratch|template|backup|starter|tmp|temp|wip"
 MAX_FILES = 5000
 MAX_CANDIDATES = 30
+TEXT_SUFFIXES = (".txt", ".text", "")
 SMALLEST_COPY = 10_000  # a text file of this size may be a copy of the course text
 # An instructor's reference may lie beside the notebook, and must not pass for a helper module.
 REFERENCE = re.compile(rb"^[ \t]*(from|import) +grader\b.*\b(checks|reference)\b", re.M)
+BLANK_CELL: Any = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
 # In order of weight, what speaks for one notebook over another. Each is a message of the rubric.
 REASONS = (
     "chosen_readable",
@@ -71,59 +73,51 @@ class Submission:
     @cached_property
     def sha256(self) -> str:
         """Of all that a run depends on. Saved outputs and markdown are not in it."""
-        return hashlib.sha256(
-            ascii((self.notebook.cells, sorted(self.files.items()))).encode()
-        ).hexdigest()
+        return sha256(ascii((self.notebook.cells, sorted(self.files.items()))))
 
 
 def open_submission(hand_in: HandIn, text: TextSource, limits: Limits) -> Submission:
     entries = [entry for entry in _unpacked(hand_in, limits) if not entry.is_output]
     notebooks = [entry for entry in entries if entry.is_notebook(limits.upload)]
     scripts = [entry for entry in entries if entry.suffix == ".py"]
-    exports = [entry for entry in scripts if is_export(entry.peek(limits.upload))]
-    named_alone = entries if len(entries) == 1 and entries[0] is hand_in.entries[0] else []
-    other_work = [entry for entry in entries if entry.suffix in OTHER_WORK][:1]
-    candidates = ([*notebooks, *exports] or scripts or other_work or named_alone)[:MAX_CANDIDATES]
     if hand_in.named_alone and not hand_in.entries[0].is_zip:
         candidates = [hand_in.entries[0]]  # the rest are its neighbours
+    else:
+        exports = [entry for entry in scripts if is_export(entry.peek(limits.upload))]
+        other_work = [entry for entry in entries if entry.suffix in OTHER_WORK][:1]
+        only_file = entries if len(entries) == 1 and entries[0] is hand_in.entries[0] else []
+        candidates = [*notebooks, *exports] or scripts or other_work or only_file
     if not candidates:
         raise Unreadable("no_notebook", file=Path(hand_in.label).name)
-
-    read = [(entry, _try_reading(entry, limits)) for entry in candidates]
-    helpers = _helpers(read)
-    read = [(entry, notebook) for entry, notebook in read if entry not in helpers]
-    ranked = sorted(
-        ((_merits(entry, notebook, text), entry, notebook) for entry, notebook in read),
-        key=lambda each: each[0],
-        reverse=True,
-    )
-    merits, chosen, notebook = ranked[0]
-    if isinstance(notebook, Unreadable):
-        raise notebook
-    choice = None
-    if len(ranked) > 1:
-        decisive = (
-            reason
-            for reason, ours, theirs in zip(REASONS, merits, ranked[1][0], strict=True)
-            if ours != theirs
-        )
-        choice = Choice(
-            next(decisive, "chosen_first"), tuple(_shown(entry) for _, entry, _ in ranked[1:])
-        )
+    chosen, notebook, choice = _choose(candidates[:MAX_CANDIDATES], text, limits)
     rest = [
         each for each in entries if each is not chosen and not NOTEBOOK_SUFFIX.search(each.name)
     ]
     if len(notebooks) > 1 or (notebooks and chosen not in notebooks):
         used = used_by(chosen, [*notebooks, *scripts], limits.upload)
         rest += _code_only([each for each in used if each.suffix == ".ipynb"], limits)
-    return Submission(
-        _shown(chosen), notebook, dict(_own_files(rest, chosen, text, limits)), choice
-    )
+    return Submission(chosen.path, notebook, dict(_own_files(rest, chosen, text, limits)), choice)
 
 
-def _helpers(read: list[tuple[Entry, Notebook | Unreadable]]) -> set[Entry]:
+def _choose(
+    candidates: list[Entry], text: TextSource, limits: Limits
+) -> tuple[Entry, Notebook, Choice | None]:
+    read = {entry: _try_reading(entry, limits) for entry in candidates}
+    helpers = _helpers(read)
+    merits = {entry: _merits(entry, read[entry], text) for entry in read if entry not in helpers}
+    chosen, *others = sorted(merits, key=merits.__getitem__, reverse=True)
+    if isinstance(notebook := read[chosen], Unreadable):
+        raise notebook
+    if not others:
+        return chosen, notebook, None
+    compared = zip(REASONS, merits[chosen], merits[others[0]], strict=True)
+    reason = next((reason for reason, ours, theirs in compared if ours != theirs), "chosen_first")
+    return chosen, notebook, Choice(reason, tuple(each.path for each in others))
+
+
+def _helpers(read: dict[Entry, Notebook | Unreadable]) -> set[Entry]:
     """Those that a longer notebook runs or imports. They are part of it, and no rival to it."""
-    code = {entry: "\n".join(each.cells) for entry, each in read if isinstance(each, Notebook)}
+    code = {entry: each.code for entry, each in read.items() if isinstance(each, Notebook)}
     uses = {entry: used_names(code[entry]) for entry in code} if len(code) > 1 else {}
     return {
         entry
@@ -137,20 +131,10 @@ def _code_only(notebooks: list[Entry], limits: Limits) -> Iterator[Entry]:
     """As valid notebooks without outputs, however they were saved."""
     for entry in notebooks:
         if isinstance(notebook := _try_reading(entry, limits), Notebook):
-            blank: dict[str, object] = {
-                "cell_type": "code",
-                "metadata": {},
-                "outputs": [],
-                "execution_count": None,
-            }
-            cells = [{**blank, "source": cell} for cell in notebook.cells]
+            cells = [{**BLANK_CELL, "source": cell} for cell in notebook.cells]
             content = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
             data = json.dumps(content).encode()
             yield Entry(entry.parts, entry.label, len(data), partial(bytes, data))
-
-
-def _shown(entry: Entry) -> str:
-    return one_line("/".join(entry.parts))
 
 
 def _unpacked(hand_in: HandIn, limits: Limits) -> list[Entry]:
@@ -182,8 +166,8 @@ def _try_reading(entry: Entry, limits: Limits) -> Notebook | Unreadable:
 
 
 def _merits(entry: Entry, notebook: Notebook | Unreadable, text: TextSource) -> tuple[int, ...]:
-    code = "\n".join(notebook.cells) if isinstance(notebook, Notebook) else ""
-    path = _shown(entry).lower()
+    code = notebook.code if isinstance(notebook, Notebook) else ""
+    path = entry.path.lower()
     return (
         isinstance(notebook, Notebook),
         entry.suffix != ".py",
@@ -207,16 +191,20 @@ def _own_files(
             parts = parts[1:]
         if any(len(part.encode(errors="replace")) > LONGEST_NAME for part in parts):
             continue  # no disk would take it
-        like_text = entry.suffix in (".txt", ".text", "") or is_own_name(
-            entry.name, text.name, text.aliases
-        )
-        if entry.name.lower() == text.name.lower() or (like_text and entry.size >= SMALLEST_COPY):
+        if _may_be_the_text(entry, text):
             yield parts, None
-        else:
-            with suppress(Unreadable):
-                content = entry.read(room)
-                room -= entry.size
-                if entry.suffix == ".py" and REFERENCE.search(content):
-                    continue
-                normal = content.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
-                yield parts, None if hashlib.sha256(normal).hexdigest() == text.sha256 else content
+            continue
+        with suppress(Unreadable):
+            content = entry.read(room)
+            room -= entry.size
+            if entry.suffix == ".py" and REFERENCE.search(content):
+                continue
+            normal = content.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
+            yield parts, None if sha256(normal) == text.sha256 else content
+
+
+def _may_be_the_text(entry: Entry, text: TextSource) -> bool:
+    if entry.name.lower() == text.name.lower():
+        return True
+    is_like = entry.suffix in TEXT_SUFFIXES or is_own_name(entry.name, text.name, text.aliases)
+    return is_like and entry.size >= SMALLEST_COPY

@@ -1,11 +1,12 @@
 """What can be said of a notebook's code without running it."""
 
 import ast
-import hashlib
 import re
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
+
+from grader.files import sha256
 
 PARSING = threading.Lock()  # neither Python 3.11's parser nor the warning filter is thread-safe
 MAGIC_LINE = re.compile(r"^([ \t]*)[!%][a-zA-Z%].*", re.M)
@@ -56,7 +57,7 @@ def fingerprint(cells: Sequence[str]) -> str:
         body += [_verbatim(text) for text in ([cell] if parsed is None else magics)]
     if len(body) < FEWEST_COMPARED:
         return ""
-    return hashlib.sha256(ascii([*_shape(ast.Module(body, []))]).encode()).hexdigest()[:20]
+    return sha256(ascii([*_shape(ast.Module(body, []))]))[:20]
 
 
 def _verbatim(text: str) -> ast.stmt:

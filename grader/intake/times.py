@@ -49,4 +49,6 @@ def _from_numbers(found: re.Match[str]) -> datetime | None:
 
 
 def _clock(hour: str, minute: str, half: str | None) -> tuple[int, int]:
-    return int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour), int(minute)
+    if not half:
+        return int(hour), int(minute)
+    return int(hour) % 12 + (12 if half.lower() == "pm" else 0), int(minute)

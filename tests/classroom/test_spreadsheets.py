@@ -22,7 +22,7 @@ RUBRIC = load_rubric(None)
 
 
 def hand_in(id_, name, *ids):
-    return HandIn(id_, id_, (), (Student(name=name, ids=ids),))
+    return HandIn(id=id_, label=id_, students=(Student(name=name, ids=ids),))
 
 
 def pair(ada, bao):

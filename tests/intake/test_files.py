@@ -9,8 +9,8 @@ import nbformat
 import pytest
 from helpers import cells_of, notebook_bytes, read_results, run_grade, write_notebook
 
+from grader.intake.collecting import collect
 from grader.intake.entries import Unreadable
-from grader.intake.hand_ins import collect
 from grader.intake.submission import open_submission
 from grader.rubric.loading import load_rubric
 from grader.rubric.wording import fill
@@ -134,7 +134,7 @@ def test_neighbours_come_along_only_when_asked_for_and_never_a_reference(tmp_pat
     cells = ["import os, two as t, answers", "%run more.ipynb"]
     notebook = write_notebook(tmp_path / "a.ipynb", cells)
     assert opened(notebook).files == {}
-    assert "--trust" in collect([notebook], 10**6).notes[0]
+    assert "--trust" in collect([notebook], 10**6).hand_ins[0].doubts[0]
     [hand_in] = collect([notebook], 10**6, neighbours=True).hand_ins
     submission = open_submission(hand_in, RUBRIC.text, RUBRIC.limits)
     assert set(submission.files) == {("one.py",), ("two.py",), ("more.ipynb",)}

@@ -10,7 +10,7 @@ from pathlib import Path
 from helpers import cells_of, write_notebook
 
 from grader.corpus import read_corpus
-from grader.intake.hand_ins import collect
+from grader.intake.collecting import collect
 from grader.pipeline import Pipeline, corpus_for
 from grader.rubric.loading import load_rubric
 from grader.run.isolation import choose_isolation

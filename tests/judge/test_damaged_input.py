@@ -15,8 +15,8 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from grader.errors import RubricError
+from grader.intake.collecting import collect
 from grader.intake.entries import Unreadable
-from grader.intake.hand_ins import collect
 from grader.intake.submission import open_submission
 from grader.records.trace import Trace
 from grader.report.pages import Pages

@@ -10,11 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.errors import UsageError
+from grader.intake.collecting import collect
 from grader.intake.hand_in import KEPT_WHOLE, SPLIT_BY_LAYOUT
-from grader.intake.hand_ins import collect
 from grader.records.result import Student
 
 LIMIT = 10**7
+
+
+def doubts(intake):
+    return {each.id: each.doubts for each in intake.hand_ins}
 
 
 def nb(mark):
@@ -270,14 +274,14 @@ def test_a_named_zip_is_one_students_unless_the_roster_says_otherwise(tmp_path):
     files = ("w/counting.ipynb", "w/sampling.ipynb")
     intake = named_zip(tmp_path, "ada.zip", files)
     assert [each.id for each in intake.hand_ins] == ["ada"]
-    assert intake.notes == [f"ada: {KEPT_WHOLE}."]
+    assert doubts(intake) == {"ada": (KEPT_WHOLE,)}
     intake = named_zip(tmp_path, "all.zip", files, on_roster=lambda name: name.endswith("ing"))
-    assert ([each.id for each in intake.hand_ins], intake.notes) == (["counting", "sampling"], [])
+    assert doubts(intake) == {"counting": (), "sampling": ()}
 
 
 def test_a_named_zip_with_a_folder_each_is_split_and_says_so(tmp_path):
     intake = named_zip(tmp_path, "class.zip", ("c/ada/step1.ipynb", "c/bao/step1.ipynb"))
-    assert intake.notes == [f"ada, bao: {SPLIT_BY_LAYOUT}."]
+    assert doubts(intake) == {"ada": (SPLIT_BY_LAYOUT,), "bao": (SPLIT_BY_LAYOUT,)}
 
 
 def test_a_folder_that_was_self_checked_is_still_graded(tmp_path):

@@ -8,9 +8,9 @@ from helpers import notebook_bytes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grader.intake.collecting import collect
 from grader.intake.hand_in import REPLACED_BY_NAME, HandIn
-from grader.intake.hand_ins import collect
-from grader.intake.store import Kept, keep, merge, restore
+from grader.intake.kept import Kept, keep, merge, restore
 from grader.intake.submission import open_submission
 from grader.rubric.loading import load_rubric
 
@@ -95,7 +95,7 @@ def test_a_lone_blackboard_student_keeps_their_username(course):
 
 
 def test_a_hand_in_that_is_known_only_by_its_id_is_found_again(course):
-    course.kept = [keep(HandIn("ada_1", "old", ()), course.copies, RUBRIC.limits)]
+    course.kept = [keep(HandIn(id="ada_1", label="old"), course.copies, RUBRIC.limits)]
     merged = course.add("a.zip", {"ada_1_501_s.ipynb": 1, "bao_2_502_s.ipynb": 2})
     assert (merged.replaced, merged.added) == (["ada_1"], ["bao_2"])
 

@@ -1,14 +1,12 @@
 """Sorts the files that were named into one hand-in a student, accounting for every file."""
 
 import os
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from grader.errors import UsageError
-from grader.files import one_line
 from grader.intake.entries import folder_entries
 from grader.intake.hand_in import KEPT_WHOLE, HandIn, plain
 from grader.intake.ids import unused_ids, with_ids
@@ -25,18 +23,6 @@ class Intake:
     hand_ins: list[HandIn] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # no one's work: a README, a receipt
 
-    @property
-    def notes(self) -> list[str]:
-        """What was ambiguous, and about whom."""
-        whose = defaultdict(list)
-        for hand_in in self.hand_ins:
-            for doubt in hand_in.doubts:
-                whose[doubt].append(one_line(hand_in.id))
-        return [
-            f"{', '.join(ids[:5])}{', ...' * (len(ids) > 5)}: {doubt}."
-            for doubt, ids in whose.items()
-        ]
-
 
 def collect(
     paths: list[Path],
@@ -50,7 +36,7 @@ def collect(
     """`neighbours` lets a lone notebook use the files beside it, which may be anyone's."""
     platforms = {each.platform for each in earlier} - {""}
     out = out or Path(os.devnull)  # no folder of anyone's
-    own = _own_folders(paths, earlier, out)
+    own = _own_folders(paths, earlier, out) if earlier else {}
     # The same file may be named twice, and in two ways.
     rest = [*{Place.of(path, out): path for path in paths if path not in own}.values()]
     folders = {*own.values()}
@@ -63,7 +49,7 @@ def collect(
         raise UsageError(f"There is nothing to grade in {', '.join(map(str, paths))}.")
     hand_ins.sort(key=lambda each: (each.id.casefold(), each.label))
     placed = [
-        each if each.platform else replace(each, place=Place.of(Path(each.label), out))
+        each if each.platform else each.replace(place=Place.of(Path(each.label), out))
         for each in hand_ins
     ]
     return Intake(with_ids(placed, earlier, on_roster), sorter.ignored)
@@ -84,7 +70,7 @@ def _own_folders(paths: list[Path], earlier: Sequence[HandIn], out: Path) -> dic
         return is_known and folder.name not in ("", "..") and folder.is_dir()
 
     found = {}
-    for path in filter(Path.exists, paths) if earlier else ():
+    for path in filter(Path.exists, paths):
         # As it was typed, and then from the root, for one who stands inside the folder.
         whole = Path(os.path.abspath(path))
         above = (path, *path.parents, whole, *whole.parents)
@@ -101,4 +87,4 @@ def one_hand_in(path: Path, neighbours: bool = False) -> HandIn:
         hand_in = plain(path.resolve().name, str(path), *folder_entries(path, own=True))
     else:
         hand_in = lone_file(path, neighbours, LARGEST_NEIGHBOUR)
-    return replace(hand_in, id=unused_ids([hand_in], ())[0])
+    return hand_in.replace(id=unused_ids([hand_in], ())[0])

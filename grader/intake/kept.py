@@ -1,8 +1,7 @@
 """Hand-ins as an output folder keeps them, and how a later command's are merged with them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from datetime import datetime
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,15 +11,10 @@ from pydantic import Field
 from grader.files import printable, sha256, write_by_content
 from grader.intake.attempts import can_be_graded
 from grader.intake.entries import PRINTOUTS, Entry, Unreadable
-from grader.intake.hand_in import REPLACED_BY_NAME, HandIn
-from grader.intake.naming import Platform
-from grader.intake.places import Place
+from grader.intake.hand_in import REPLACED_BY_NAME, HandIn, Particulars
 from grader.records.base import Record
 from grader.records.result import Student
 from grader.rubric.schema import Limits
-
-# The fields that a hand-in has in both of its forms.
-SHARED = tuple(each.name for each in fields(HandIn) if each.name != "entries")
 
 
 class KeptFile(Record):
@@ -32,23 +26,8 @@ class KeptFile(Record):
     fault: str = ""  # why there is no copy
 
 
-class Kept(Record):
-    id: str
-    label: str
+class Kept(Particulars):
     files: tuple[KeptFile, ...] = ()
-    students: tuple[Student, ...] = ()
-    late: bool = False
-    superseded: tuple[str, ...] = ()
-    key: str = ""
-    platform: Platform = ""
-    assignment: str = ""
-    attempt: float = 0
-    time: datetime | None = None
-    file_ids: tuple[tuple[str, int], ...] = ()
-    place: Place | None = None
-    is_personal: bool = False
-    named_alone: bool = False
-    doubts: tuple[str, ...] = ()
     has_work: bool = True  # and not only a printout or data
     former: tuple[str, ...] = ()  # the digests of the attempts that it replaced
 
@@ -108,7 +87,7 @@ def keep(hand_in: HandIn, folder: Path, limits: Limits) -> Kept:
     return Kept(
         files=tuple(files[entry] for entry in entries),
         has_work=bool(work) or is_script,
-        **{name: _storable(getattr(hand_in, name)) for name in SHARED},
+        **{name: _storable(getattr(hand_in, name)) for name in Particulars.model_fields},
     )
 
 
@@ -117,7 +96,9 @@ def restore(kept: Kept, folder: Path) -> HandIn:
         Entry(each.parts, each.label, each.size, partial(_read, each, folder))
         for each in kept.files
     )
-    return HandIn(entries=entries, **{name: getattr(kept, name) for name in SHARED})
+    return HandIn(
+        entries=entries, **{name: getattr(kept, name) for name in Particulars.model_fields}
+    )
 
 
 def merge(old: Sequence[Kept], new: Sequence[Kept]) -> Merged:
@@ -156,20 +137,16 @@ def _successor(old: Kept, new: Kept) -> Kept:
         # A printout or data that is sent afterwards goes with the notebook.
         files = {each.parts: each for each in (*old.files, *new.files)}
         return old.replace(files=tuple(files.values()))
-    changes: dict[str, object] = {}
-    if new.platform == "blackboard" and not any(each.name not in each.ids for each in new.students):
-        changes["students"] = old.students  # a download of one shows less of the username
+    if new.platform == "blackboard" and all(each.name in each.ids for each in new.students):
+        new = new.replace(students=old.students)  # a download of one shows less of the username
     if new.digest == old.digest:
-        changes |= {
-            "former": old.former,
-            "superseded": _without(old.superseded + new.superseded, new),
-        }
         if new.attempt == old.attempt and REPLACED_BY_NAME in old.doubts:
-            changes["doubts"] = (*new.doubts, REPLACED_BY_NAME)
-        return new.replace(**changes)
+            new = new.doubted(REPLACED_BY_NAME)
+        superseded = _without(old.superseded + new.superseded, new)
+        return new.replace(former=old.former, superseded=superseded)
     if not (new.platform or new.lies_with(old)):
-        changes["doubts"] = (*new.doubts, REPLACED_BY_NAME)
-    return _with_history(new.replace(**changes), old)
+        new = new.doubted(REPLACED_BY_NAME)
+    return _with_history(new, old)
 
 
 def _with_history(current: Kept, other: Kept) -> Kept:
