@@ -1,31 +1,31 @@
 """The `grade-admin` command. Each subcommand imports its work when run, so --help is instant."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from grader.commands.console import run_program
-from grader.commands.explain import explain
+from grader.commands.console import run_program, say
 from grader.commands.options import (
+    amount,
     corpus_option,
+    count,
     file_option,
+    port_option,
     rubric_option,
+    size,
+    token_file_option,
     trust_option,
+    url_option,
     version_option,
+    with_default,
 )
-from grader.commands.review import review
-from grader.commands.serve import serve
 
 
 @click.group()
 @version_option
 def admin() -> None:
     """Set up and maintain an assignment."""
-
-
-admin.add_command(explain)
-admin.add_command(review)
-admin.add_command(serve)
 
 
 @admin.command()
@@ -102,6 +102,74 @@ def schema(of: str) -> None:
     from grader.commands import admin_run
 
     admin_run.schema(of)
+
+
+@admin.command()
+@click.argument("notebook", type=Path)
+@click.option("--check", "check_id", metavar="ID", help="Only this check.")
+@click.option("--all", "everything", is_flag=True, help="Also list every value that was observed.")
+@rubric_option
+@corpus_option
+@trust_option
+def explain(rubric: str | None, **options: Any) -> int:
+    """Say why a notebook gets its grade.
+
+    NOTEBOOK may also be a student's folder in the --out of `grade`. That folder's rubric, text
+    and runs are then used.
+    """
+    from grader.run.launcher import Launcher
+
+    with Launcher() as launcher:  # its server loads torch while this process does
+        from grader.commands import explain_run
+
+        return explain_run.explain(launcher, rubric_name=rubric, **options)
+
+
+@admin.command()
+@click.argument("folder", metavar="DIR", type=Path)
+@port_option(default=8100)
+@url_option
+@token_file_option
+def review(folder: Path, port: int, url: str | None, token_file: Path | None) -> None:
+    """Confirm or change grades, and mark written questions, in a browser.
+
+    DIR is the --out of `grade`.
+    """
+    from grader.classroom.folder import ClassFolder
+    from grader.web import site
+    from grader.web.desk import Desk
+    from grader.web.staff import staff_app
+
+    desk, token = Desk(ClassFolder.open(folder)), site.token_in(token_file)
+    desk.entries()  # a wrong overrides file is told now
+    desk.write_soon()  # what a killed server left undone
+    app = staff_app(desk, token, url)
+    site.serve(app, lambda address: say(f"{url or address}?token={token}"), port=port)
+    desk.write_soon().result()
+
+
+@admin.command()
+@rubric_option
+@corpus_option
+@with_default("--host", metavar="ADDRESS", default="127.0.0.1", help="Where it listens.")
+@port_option(default=8000)
+@url_option
+@click.option("--proxy", metavar="ADDRESS", help="The proxy whose X-Forwarded-For is believed.")
+@token_file_option
+@click.option("--jobs", metavar="N", type=count, help="Notebooks at once from one address.")
+@with_default("--queue", metavar="N", type=count, default=100, help="Uploads that may wait.")
+@with_default(
+    "--rate", metavar="N", type=count, default=120, help="Uploads a minute from one address."
+)
+@with_default(
+    "--patience", metavar="SECONDS", type=amount, default=20, help="When a run counts as long."
+)
+@with_default("--max-upload", metavar="SIZE", type=size, default="20M", help="The largest file.")
+def serve(**options: Any) -> None:
+    """Check students' notebooks over the network."""
+    from grader.commands import serve_run
+
+    serve_run.serve(**options)
 
 
 def main() -> None:

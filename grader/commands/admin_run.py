@@ -30,9 +30,17 @@ from grader.platforms.bundle import build_bundle, is_bundle
 from grader.platforms.gradescope import settings_advice
 from grader.records.result import Result
 from grader.report.pages import Pages
-from grader.report.view import points
-from grader.rubric.loading import BUILT_IN, load_rubric, rubric_schema, standalone_yaml
+from grader.report.phrases import points
+from grader.rubric.loading import (
+    BUILT_IN,
+    load_rubric,
+    message_files,
+    rubric_schema,
+    standalone_yaml,
+)
 from grader.rubric.schema import Rubric
+
+SOUND = "Every named mistake can be told from the right answer. The rubric is sound."
 
 
 def fetch(name: str | None, url: str | None) -> None:
@@ -41,27 +49,13 @@ def fetch(name: str | None, url: str | None) -> None:
 
 def init(folder: Path, name: str | None) -> None:
     rubric = load_rubric(name)
-    own = rubric.reference_file
-    # The file itself keeps its comments, but only one that stands alone can be moved.
-    alone = len(rubric.files) == 1 and (not own or own.name == rubric.reference)
-    copies = {
-        folder / "rubric.yaml": rubric.path.read_bytes()
-        if alone
-        else standalone_yaml(rubric).encode()
-    }
-    if rubric.path.parent == BUILT_IN and alone:
-        sentences = "\n".join(
-            path.read_text("utf-8") for path in sorted(BUILT_IN.glob("*.messages.yaml"))
-        )
-        copies[folder / "rubric.yaml"] += f"\nmessages:\n{indent(sentences, '  ')}".encode()
-    if own:
+    copies = {folder / "rubric.yaml": _movable(rubric)}
+    if own := rubric.reference_file:
         copies[folder / own.name] = own.read_bytes()
-    copies |= {
-        folder / "templates" / path.name: path.read_bytes()
-        for templates in reversed(Pages(rubric).folders)
-        for path in sorted(templates.glob("*"))
-        if path.suffix in (".j2", ".css", ".js")
-    }
+    for templates in reversed(Pages(rubric).folders):
+        for path in sorted(templates.glob("*")):
+            if path.suffix in (".j2", ".css", ".js"):
+                copies[folder / "templates" / path.name] = path.read_bytes()
     _refuse_existing(copies)
     for path, content in copies.items():
         write_atomically(path, content)
@@ -69,6 +63,17 @@ def init(folder: Path, name: str | None) -> None:
         f"Wrote {folder / 'rubric.yaml'} and {folder / 'templates'}. Grade with --rubric "
         f"{folder / 'rubric.yaml'}"
     )
+
+
+def _movable(rubric: Rubric) -> bytes:
+    """The file itself keeps its comments, but only one that stands alone can be moved."""
+    own = rubric.reference_file
+    if len(rubric.files) > 1 or (own and own.name != rubric.reference):
+        return standalone_yaml(rubric).encode()
+    if rubric.path.parent != BUILT_IN:
+        return rubric.path.read_bytes()
+    sentences = "\n".join(path.read_text("utf-8") for path in message_files())
+    return rubric.path.read_bytes() + f"\nmessages:\n{indent(sentences, '  ')}".encode()
 
 
 def check(notebook: Path, name: str | None, text_file: Path | None, trust: bool) -> int:
@@ -96,11 +101,7 @@ def check(notebook: Path, name: str | None, text_file: Path | None, trust: bool)
     best, worst = (points(each.score) or "no score" for each in (solution, nothing))
     most = points(rubric.max_score)
     scores = f"The solution gets {best} of {most}, and an empty notebook {worst}."
-    verdict = (
-        "Every named mistake can be told from the right answer. The rubric is sound."
-        if sound
-        else "The rubric is not sound."
-    )
+    verdict = SOUND if sound else "The rubric is not sound."
     say("\n".join([scores, *remarks, *faults, verdict]))
     return int(not sound)
 

@@ -29,7 +29,7 @@ class Subject:
     cache: Path | None = None
 
 
-def subject_of(path: Path, rubric_name: str | None, corpus: Path | None, trust: bool) -> Subject:
+def _subject(path: Path, rubric_name: str | None, corpus: Path | None, trust: bool) -> Subject:
     if not (path / "result.json").is_file():
         rubric = load_rubric(rubric_name)
         return Subject(one_hand_in(path, trust), rubric, corpus_for(rubric, corpus, [path]), path)
@@ -44,13 +44,18 @@ def subject_of(path: Path, rubric_name: str | None, corpus: Path | None, trust: 
 
 
 def explain(
-    subject: Subject, check_id: str | None, everything: bool, launcher: Launcher, trust: bool
+    launcher: Launcher,
+    notebook: Path,
+    check_id: str | None,
+    everything: bool,
+    rubric_name: str | None,
+    corpus: Path | None,
+    trust: bool,
 ) -> int:
+    subject = _subject(notebook, rubric_name, corpus, trust)
     rubric = subject.rubric
     if check_id and check_id not in rubric.checks:
-        raise UsageError(
-            f"There is no check '{check_id}'.{did_you_mean(check_id, [*rubric.checks])}"
-        )
+        raise UsageError(f"There is no check '{check_id}'.{did_you_mean(check_id, rubric.checks)}")
     pipeline = Pipeline(
         rubric,
         subject.corpus,
@@ -66,9 +71,6 @@ def explain(
         say(pages.terminal(result))
         return 2
     checks = [each for each in result.checks if check_id in (None, each.id)]
-    say(
-        pages.render(
-            "explain.txt.j2", result=result, checks=checks, account=account, everything=everything
-        )
-    )
+    values = {"result": result, "checks": checks, "account": account, "everything": everything}
+    say(pages.render("explain.txt.j2", **values))
     return 0

@@ -101,11 +101,9 @@ def pinned_requirements(packages: Iterable[str] = ()) -> dict[str, str]:
 def _package() -> Iterator[tuple[str, bytes]]:
     """The package as a wheel would install it, also from a checkout."""
     engine, *parts = package_folders()
-    for folder, prefix in (
-        (engine, "lib/grader"),
-        *((part, f"lib/grader/{part.name}") for part in parts),
-    ):
-        for path in (folder.glob if folder.name == "fixtures" else folder.rglob)("*"):
+    for folder in (engine, *parts):
+        prefix = "lib/grader" if folder == engine else f"lib/grader/{folder.name}"
+        for path in folder.glob("*" if folder.name == "fixtures" else "**/*"):
             if path.is_file() and "__pycache__" not in path.parts and path.suffix not in UNNEEDED:
                 content = path.read_bytes()
                 if path.suffix == ".sh":  # a checkout on Windows may have changed its line ends

@@ -6,7 +6,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from grader.files import printable
 from grader.records.result import Result
 from grader.report.pages import Pages
-from grader.report.view import outline, points
+from grader.report.phrases import points
+from grader.report.view import outline
 
 SUMMARY_BYTES = 1_000_000  # GitHub drops a step's summary above 1 MiB
 
@@ -22,12 +23,12 @@ def junit_suite(result: Result, pages: Pages) -> str:
             SubElement(element, outcome, message=message).text = text or message
 
     arranged = outline(result)
-    fixes = {check.id: fix for fix in arranged.fixes for check in fix.checks}
     for check in result.checks:
-        skipped = check.unmarked or check in arranged.not_attempted
-        outcome = "skipped" if skipped else "failure" if check.lost else None
+        outcome = "failure" if check.lost else None
+        if check.unmarked or check in arranged.not_attempted:
+            outcome = "skipped"
         message = f"{points(check.score)} of {points(check.max_score)} points"
-        if (fix := fixes.get(check.id)) and fix.problem:
+        if (fix := arranged.fix_of(check.id)) and fix.problem:
             lines = (
                 f"{label}: {text}" if label else f"    {text}"
                 for label, text in arranged.details(fix)

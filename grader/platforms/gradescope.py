@@ -10,7 +10,8 @@ from grader.classroom.matching import Owners
 from grader.records.result import CheckResult, Result, Student
 from grader.report.hiding import without_hidden
 from grader.report.pages import Pages
-from grader.report.view import outline, points
+from grader.report.phrases import points
+from grader.report.view import outline
 from grader.rubric.schema import LatePolicy, Rubric
 from grader.rubric.wording import fill
 
@@ -116,10 +117,9 @@ def _lateness(metadata: Any, policy: LatePolicy | None) -> timedelta:
     try:
         users = metadata.get("users") or ()
         own = [(user.get("assignment") or {}).get("due_date") for user in users]
-        dates = map(
-            datetime.fromisoformat, filter(None, (metadata["assignment"]["due_date"], *own))
-        )
-        due = max([max(dates), *(date for user in users for date in _extensions(user, policy))])
+        written = filter(None, (metadata["assignment"]["due_date"], *own))
+        due = max(map(datetime.fromisoformat, written))
+        due = max([due, *(date for user in users for date in _extensions(user, policy))])
         return datetime.fromisoformat(metadata["created_at"]) - due
     except (AttributeError, KeyError, TypeError, ValueError):
         return timedelta()

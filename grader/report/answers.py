@@ -54,15 +54,19 @@ def _passages(markdown: Sequence[Markdown], prompts: list[set[str]]) -> list[str
     """Sections of cells. A bare heading or a pasted prompt is joined to the prose after it."""
     passages, lead, after = [], "", -1
     for cell in markdown:
-        lead, after = lead if cell.after <= after + 1 else "", cell.after
+        if cell.after > after + 1:  # too much code lies between them
+            lead = ""
+        after = cell.after
         for section in filter(str.strip, HEADING.split(cell.text)):
             is_headed = bool(HEADING.match(section))
             body = _words(section.partition("\n")[2] if is_headed else section)
             own = min(sum(word not in prompt for word in body) for prompt in prompts)
             text = f"{'' if is_headed else lead[-2000:]}\n\n{section.strip()}".strip()
-            is_answer = own >= SHORTEST_ANSWER
-            passages += [text] if is_answer else []
-            lead = "" if is_answer else text
+            if own >= SHORTEST_ANSWER:
+                passages.append(text)
+                lead = ""
+            else:
+                lead = text
     return passages
 
 

@@ -3,29 +3,28 @@
 from collections.abc import Set
 
 from grader.records.result import CheckResult, Problem, Result
+from grader.report.scoring import total
 from grader.rubric.schema import Rubric
 
 
 def without_hidden(result: Result, rubric: Rubric) -> Result:
     """The result as if the hidden checks did not exist. What is for staff goes in any case."""
-    hidden = {id_ for id_, check in rubric.checks.items() if check.hidden}
+    hidden = rubric.hidden_checks
     result = result.replace(review=(), code_fingerprint="")
     if not hidden:
         return result
     checks = tuple(_check(each, hidden) for each in result.checks if each.id not in hidden)
     shown = [check for id_, check in rubric.checks.items() if id_ not in hidden]
     graded = result.score is not None and bool(result.checks)
+    comments = [each.comment for each in result.adjustments if each.kind != "cap"]
     return result.replace(
         checks=checks,
         withheld=len(hidden),
-        score=round(sum(check.score for check in checks), 4) if graded else None,
+        score=total(checks) if graded else None,
         max_score=sum(check.points for check in shown if not check.extra_credit),
         problems=tuple(_problem(each, hidden) for each in result.problems),
         adjustments=(),
-        notes=(
-            *(each.comment for each in result.adjustments if each.comment and each.kind != "cap"),
-            *result.notes,
-        ),
+        notes=(*filter(None, comments), *result.notes),
     )
 
 

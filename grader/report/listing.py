@@ -8,7 +8,8 @@ from markupsafe import Markup, escape
 
 from grader.records.result import Cell
 from grader.report.highlight import highlighted
-from grader.report.view import Outline, points
+from grader.report.phrases import points
+from grader.report.view import Outline
 
 # Past these, a notebook is shown in part or in one colour, so that its page stays quick.
 LONGEST_LINE = 500
@@ -61,7 +62,8 @@ def listing(outline: Outline) -> Iterator[Listed]:
         coloured = size <= colours and len(source) <= LONGEST_HIGHLIGHTED
         html = highlighted(source) if coloured else source
         shown = sorted({*range(1, min(len(source), room) + 1), *here})
-        room, colours = max(0, room - len(shown)), colours - size * coloured
+        room = max(0, room - len(shown))
+        colours -= size if coloured else 0
         lines = [Line(at, escape(html[at - 1]), here[at]) for at in shown]
         yield Listed(cell, number, lines, len(source) - len(shown))
 

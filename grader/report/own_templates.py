@@ -1,10 +1,10 @@
 """Loads an instructor's templates. An unedited copy from a release gives way to today's."""
 
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, TemplateNotFound
+
+from grader.files import sha256
 
 # What `grade-admin init` 0.1.1 wrote.
 RELEASED = {
@@ -25,13 +25,10 @@ RELEASED = {
 
 
 class OwnTemplates(FileSystemLoader):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder, encoding="utf-8-sig")
-
     def get_source(
         self, environment: Environment, template: str
     ) -> tuple[str, str, Callable[[], bool]]:
         found = super().get_source(environment, template)
-        if hashlib.sha256(" ".join(found[0].split()).encode()).hexdigest()[:16] in RELEASED:
+        if sha256(" ".join(found[0].split()))[:16] in RELEASED:
             raise TemplateNotFound(template)
         return found

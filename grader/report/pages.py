@@ -33,7 +33,7 @@ class Pages:
         own = [rubric.path.parent / "templates"] if rubric else []
         self.folders = [*own, BUILT_IN]
         self._environment = Environment(
-            loader=ChoiceLoader([*map(OwnTemplates, own), FileSystemLoader(BUILT_IN)]),
+            loader=ChoiceLoader([OwnTemplates(own, "utf-8-sig"), FileSystemLoader(BUILT_IN)]),
             autoescape=lambda name: ".html" in (name or "") or ".xml" in (name or ""),
             undefined=StrictUndefined,
             trim_blocks=True,

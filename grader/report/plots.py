@@ -18,15 +18,19 @@ class Plot:
 
 
 def plot(panel: Bars | Curve) -> Plot:
-    bars = isinstance(panel, Bars)
-    data = list(enumerate(panel.heights) if isinstance(panel, Bars) else panel.points)
+    if isinstance(panel, Bars):
+        data: list[tuple[float, float]] = list(enumerate(panel.heights))
+        up, last_width, margin = [0.0], 1, 0
+    else:
+        data = list(panel.points)
+        up, last_width, margin = [], 0, 6
+    up += [y for _, y in data] + ([panel.level[1]] if panel.level else [])
     across = [x for x, _ in data] or [0]
-    up = [y for _, y in data] + ([panel.level[1]] if panel.level else []) + ([0] if bars else [])
-    left, right = min(across), max(across) + bars
+    left, right = min(across), max(across) + last_width
     low, high = min(up, default=0), max(up, default=0)
 
     def height(y: float) -> float:
-        return round(HEIGHT - (HEIGHT - 12) * ((y - low) / (high - low or 1)) - 6 * (not bars), 1)
+        return round(HEIGHT - (HEIGHT - 12) * ((y - low) / (high - low or 1)) - margin, 1)
 
     return Plot(
         points=[(round(WIDTH * (x - left) / (right - left or 1), 2), height(y)) for x, y in data],

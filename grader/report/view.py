@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from grader.records.result import CheckResult, Comparison, Problem, Result
-from grader.report.phrases import aside, fixed_elsewhere, followers, place
-from grader.report.phrases import points as points
+from grader.report.phrases import aside, fixed_elsewhere, followers, place, points
 
 MARKS = {
     "pass": "\N{CHECK MARK}",
@@ -65,9 +64,8 @@ class Outline:
         result = self.result
         if result.score is None:
             return "not graded"
-        return f"{points(result.score)} of {points(result.max_score)}" + (
-            " so far" if result.incomplete else ""
-        )
+        so_far = " so far" if result.incomplete else ""
+        return f"{points(result.score)} of {points(result.max_score)}{so_far}"
 
     @property
     def sum(self) -> list[str]:
@@ -93,12 +91,12 @@ class Outline:
     @property
     def decisions(self) -> list[str]:
         """What the instructor has decided or said."""
-        said = [
-            f"The score is set to {points(change.after)}. " * (change.kind == "instructor")
-            + change.comment
-            for change in self.result.adjustments
-            if change.kind in ("instructor", "comment")
-        ]
+        said = []
+        for each in self.result.adjustments:
+            if each.kind == "instructor":
+                said.append(f"The score is set to {points(each.after)}. {each.comment}")
+            elif each.kind == "comment":
+                said.append(each.comment)
         for check in self.result.checks:
             if change := check.override:
                 verdict = f"{points(change.after)} of {points(check.max_score)}"
@@ -117,6 +115,9 @@ class Outline:
             if value.yours is not None and " " not in value.checkpoint
         ]
 
+    def fix_of(self, check_id: str) -> Fix | None:
+        return next((fix for fix in self.fixes for each in fix.checks if each.id == check_id), None)
+
     @property
     def explained(self) -> list[CheckResult]:
         """The checks that have a card of their own."""
@@ -131,11 +132,9 @@ class Outline:
         """A fix as labelled lines of plain text. A line of code has no label."""
         check, problem, moved = fix.checks[0], fix.problem, fix.elsewhere
         if problem:
-            change = (
-                [("Change", place(moved.fix_at)), ("", moved.code or "")]
-                if moved and moved.fix_at
-                else []
-            )
+            change = []
+            if moved and moved.fix_at:
+                change = [("Change", place(moved.fix_at)), ("", moved.code or "")]
             costs = ", ".join(f"{each.title} (-{points(each.lost)})" for each in fix.checks)
             lines = [
                 ("Error", problem.message),

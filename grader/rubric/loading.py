@@ -24,9 +24,12 @@ def built_in_names() -> list[str]:
     return sorted(path.stem for path in BUILT_IN.glob("*.yaml") if "." not in path.stem)
 
 
+def message_files() -> list[Path]:
+    return sorted(BUILT_IN.glob("*.messages.yaml"))
+
+
 def built_in_messages() -> dict[str, str]:
-    paths = sorted(BUILT_IN.glob("*.messages.yaml"))
-    return {key: sentence for path in paths for key, sentence in _read(path, {}, ()).items()}
+    return {key: text for path in message_files() for key, text in _parse(path, {}).items()}
 
 
 def load_rubric(name: str | Path | None = None) -> Rubric:
@@ -36,11 +39,11 @@ def load_rubric(name: str | Path | None = None) -> Rubric:
         hint = did_you_mean(str(name).lower(), built_in_names())
         raise UsageError(f"There is no rubric file or built-in rubric called {name}.{hint}")
     places: Places = {}
-    content = _read(path, places, ())
+    content = _read(path, places)
     # A stored rubric keeps working when a release has something new to say.
     messages = built_in_messages()
     own = content.get("messages", {})
-    released = _read(BUILT_IN / RELEASED_MESSAGES, {}, ()) if own else {}
+    released = _parse(BUILT_IN / RELEASED_MESSAGES, {}) if own else {}
     content["messages"] = messages | still_valid(own, released, messages)
     try:
         rubric = Rubric.model_validate(content)
@@ -96,7 +99,8 @@ def _locate(name: str, folder: Path) -> Path | None:
     return (folder / name).resolve() if os.path.isfile(folder / name) else None
 
 
-def _read(path: Path, places: Places, children: tuple[Path, ...]) -> dict[str, Any]:
+def _parse(path: Path, places: Places) -> dict[str, Any]:
+    """One file. `places` is given the line of each key."""
     try:
         source = decode(path.read_bytes()).replace("\xa0", " ")  # as copied from a web page
         root = yaml.compose(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
@@ -107,8 +111,7 @@ def _read(path: Path, places: Places, children: tuple[Path, ...]) -> dict[str, A
         raise RubricError(
             f"{path}, line {line}: This is not valid YAML: {problem}. {hint}"
         ) from None
-    own: Places = {}
-    content = root and _plain(root, (), path, own, iter(range(MAX_NODES)))
+    content = root and _plain(root, (), path, places, iter(range(MAX_NODES)))
     if not isinstance(content, dict):
         raise RubricError(f"{path}, line 1: A rubric is a mapping, with keys such as 'checks'.")
     for section in ("text", "limits", "tolerances", "checks", "diagnoses", "messages"):
@@ -116,7 +119,14 @@ def _read(path: Path, places: Places, children: tuple[Path, ...]) -> dict[str, A
             del content[section]
         elif not isinstance(content.get(section, {}), dict):
             problem = "This holds lines of the form 'name: value', indented below it."
-            raise located_error(path, own, (section,), problem)
+            raise located_error(path, places, (section,), problem)
+    return content
+
+
+def _read(path: Path, places: Places, children: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A file, merged over those that it extends. `children` are those that extend it."""
+    own: Places = {}
+    content = _parse(path, own)
     if parent_name := content.pop("extends", None):
         parent_path = _locate(str(parent_name), path.parent)
         if not parent_path or parent_path in (path, *children):
@@ -130,7 +140,7 @@ def _read(path: Path, places: Places, children: tuple[Path, ...]) -> dict[str, A
             parent.pop("text", None)
         content = _merged(parent, content)
     places.update(own)
-    return dict(content)
+    return content
 
 
 def _plain(node: yaml.Node, key: Key, path: Path, places: Places, allowance: Iterator[int]) -> Any:

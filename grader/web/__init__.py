@@ -1,1 +1,5 @@
-"""The two servers: `review` for staff, and `serve` for students."""
+"""The two servers, which share `site.py`.
+
+`review`, for staff      staff, desk, concerns, cards
+`serve`, for students    students, checking, queue, replies
+"""

@@ -45,12 +45,11 @@ def cards(entry: Entry, outline: Outline, everyone: Collection[Entry], topic: st
         if (check.lost and not check.extra_credit) or check.id in entry.decisions
     ]
     checks = {check.id: check for check in result.checks}
-    fixes = {check.id: fix for fix in outline.fixes for check in fix.checks}
     return [
         Card(
             id=id_,
             check=checks.get(id_),
-            fix=fixes.get(id_),
+            fix=outline.fix_of(id_),
             doubts=_doubts(entry, result, id_),
             is_waiting=id_ in waiting,
             decision=entry.decisions.get(id_),

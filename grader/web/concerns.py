@@ -44,25 +44,19 @@ class Entry:
     decisions: dict[str, Decision]  # the last, by check
     rubric: Rubric
 
-    @property
-    def is_settled(self) -> bool:
-        """Somebody has set the whole score."""
-        return TOTAL in self.decisions and self.decisions[TOTAL].points is not None
-
     @cached_property
     def concerns(self) -> list[Concern]:
         """Worst first."""
-        row, decided, checks = self.row, self.decisions, self.rubric.checks
-        reasons = [(kind, check) for kind, check in row.reasons if check]
-        of_checks = {QUESTION, *(kind for kind, _ in reasons)}
-        reasons += [(kind, TOTAL) for kind in row.flags if kind not in of_checks]
+        row = self.row
         found = [
-            Concern(kind, check, heading(kind), not self.is_settled and check not in decided)
-            for kind, check in reasons
+            Concern(flag, check, heading(flag), not row.is_decided(check))
+            for flag in row.flags
+            if flag != QUESTION
+            for check in row.checks_flagged(flag)
         ]
         found += [
             Concern(QUESTION, id_, f"To mark: {each.title}", row.incomplete and id_ in row.unmarked)
-            for id_, each in checks.items()
+            for id_, each in self.rubric.checks.items()
             if each.manual and row.scores
         ]
         return sorted(found, key=lambda each: each.rank)
@@ -75,7 +69,7 @@ class Entry:
         """By the worst doubt, then by the points in doubt. Deciding does not move it."""
         checks = self.rubric.checks
         doubted = {each.check for each in self.concerns if each.kind != QUESTION}
-        at_stake = sum(checks[id_].points if id_ in checks else 0 for id_ in doubted)
+        at_stake = sum(checks[id_].points for id_ in checks if id_ in doubted)
         worst = self.concerns[0].rank if self.concerns else len(ORDER)
         return worst, -at_stake, fold(self.row.name), self.row.id
 
@@ -85,9 +79,8 @@ class Entry:
         ids = [id_ for student in row.students for id_ in student.ids]
         titles = [each.title for each in self.concerns] + [each.title for each in row.losses]
         reviewers = [each.reviewer for each in self.decisions.values()]
-        return " ".join(
-            _words(" ".join([row.name, row.id, *ids, *row.remarks, *titles, *reviewers]))
-        )
+        text = " ".join([row.name, row.id, *ids, *row.remarks, *titles, *reviewers])
+        return " ".join(_words(text))
 
     def finding(self, check: str) -> Hashable | None:
         """Equal for students whom one decision on this check fits. None if it is theirs alone."""

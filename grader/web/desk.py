@@ -1,15 +1,14 @@
 """One class before several reviewers: who has what open, and nobody overruled unawares."""
 
-import hashlib
 import logging
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import replace
 
+from grader.cache import digest
 from grader.classroom.folder import ClassFolder
 from grader.classroom.overrides import Decision
 from grader.classroom.rows import Row
@@ -23,19 +22,6 @@ OPEN_FOR = 90  # seconds after a page last said that it is open
 HEAD_START = 0.25  # seconds, for the next page, which would share a core with the class files
 
 log = logging.getLogger("grader")
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a reviewer sends."""
-
-    student: str
-    check: str
-    points: float | None
-    comment: str
-    reviewer: str
-    seen: str  # the stamp of what their page showed
-    shared: str = ""  # if it is for all who share the finding, the stamp of those listed
 
 
 class Changed(Exception):
@@ -100,18 +86,22 @@ class Desk:
             self.note_open(reviewer, free[0].row.id if free else "")
             return free[0].row.id if free else None
 
-    def decide(self, asked: Request) -> int:
-        """For how many students it was stored."""
+    def decide(self, decision: Decision, seen: str, shared: str = "") -> int:
+        """For how many students it was stored.
+
+        `seen` is the stamp of what the reviewer's page showed. If the decision is for all who
+        share the finding, `shared` is the stamp of those whom it listed.
+        """
+        student, check = decision.student, decision.check
         with self.still():
             entries = self.entries()
-            entry = entries[asked.student]
-            if asked.seen != stamp(entry, self.folder.result(asked.student), asked.check):
-                raise Changed(_what_changed(self.folder.decisions(asked.student), asked.check))
-            others = sharing(entry, asked.check, entries.values()) if asked.shared else []
-            if asked.shared and asked.shared != group_stamp(others):
+            if seen != stamp(entries[student], self.folder.result(student), check):
+                raise Changed(_what_changed(self.folder.decisions(student), check))
+            others = sharing(entries[student], check, entries.values()) if shared else []
+            if shared and shared != group_stamp(others):
                 raise Changed("The students who share this finding are no longer the same.")
-            what = asked.check, asked.points, asked.comment, asked.reviewer, datetime.now(UTC)
-            self.folder.decide([Decision(each.row.id, *what) for each in (entry, *others)])
+            copies = [replace(decision, student=each.row.id) for each in others]
+            self.folder.decide([decision, *copies])
         self.write_soon()
         return 1 + len(others)
 
@@ -142,12 +132,8 @@ def stamp(entry: Entry, result: Result, check: str) -> str:
     """It changes with all that a decision on the check rests on, and not with other checks."""
     rests_on = result if check == TOTAL else result.check(check)
     decided = [entry.decisions.get(each) for each in (check, TOTAL)]
-    return _digest([rests_on.model_dump_json(), result.notebook, decided])
+    return digest(rests_on.model_dump_json(), result.notebook, decided)
 
 
 def group_stamp(entries: list[Entry]) -> str:
-    return _digest(sorted(each.row.id for each in entries))
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+    return digest(sorted(each.row.id for each in entries))

@@ -93,9 +93,10 @@ class Queue:
 
     def _advance(self) -> None:
         now, bounds, running = self._clock(), self.bounds, self._running
-        for ticket in self._in_order() if len(running) < bounds.slots else ():
-            own = sum(each.sender == ticket.sender for each in running)
-            if len(running) < bounds.slots and own < bounds.jobs:
+        for ticket in self._in_order():
+            if len(running) >= bounds.slots:
+                break
+            if sum(each.sender == ticket.sender for each in running) < bounds.jobs:
                 ticket.started = self._last_turn[ticket.sender] = now
                 self._waiting.remove(ticket)
                 running.append(ticket)

@@ -75,9 +75,8 @@ def new_app(
         if not (cookie and in_link and request.method == "GET"):
             return None
         rest = urlencode([each for each in request.args.items(multi=True) if each[0] != "token"])
-        reply = redirect(
-            (public_url or request.url_root) + request.path[1:] + (rest and f"?{rest}")
-        )
+        address = (public_url or request.url_root) + request.path[1:]
+        reply = redirect(f"{address}?{rest}" if rest else address)
         is_secure = public.scheme == "https"
         reply.set_cookie(cookie_name, token, httponly=True, samesite="Lax", secure=is_secure)
         return reply
@@ -91,9 +90,13 @@ def new_app(
     @app.errorhandler(HTTPException)
     def refuse_in_plain_text(error: HTTPException) -> Response:
         headers = [each for each in error.get_headers() if each[0] != "Content-Type"]
-        return Response(f"{error.description}\n", error.code, headers, mimetype="text/plain")
+        return in_plain_text(error.description, error.code, headers)
 
     return app
+
+
+def in_plain_text(message: object, status: int | None, headers: Any = None) -> Response:
+    return Response(f"{message}\n", status, headers, mimetype="text/plain")
 
 
 def is_loopback(host: str) -> bool:

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
 from flask import Flask, abort, jsonify, redirect, request, send_from_directory
 from werkzeug.wrappers import Response
 
-from grader.classroom.overrides import LONGEST_COMMENT, most_points
-from grader.classroom.spreadsheet import read_number
+from grader.classroom.overrides import LONGEST_COMMENT, Decision, most_points, read_points
 from grader.errors import GraderError, UsageError
 from grader.files import one_line
 from grader.report.pages import Pages
@@ -18,12 +18,13 @@ from grader.report.view import outline
 from grader.rubric.schema import TOTAL
 from grader.web.cards import cards
 from grader.web.concerns import Entry, Selection
-from grader.web.desk import Changed, Desk, Request
-from grader.web.site import new_app
+from grader.web.desk import Changed, Desk
+from grader.web.site import in_plain_text, new_app
 
 NAME_COOKIE = "grader-reviewer"
 LONGEST_NAME = 60
 ROWS_SHOWN = 200
+USUAL = asdict(Selection())
 DOWNLOADS = ("grades.csv", "gradebook.csv", "feedback.zip", "inputs.csv")
 # The overview has its script inside it. It may send nothing anywhere.
 FILE_POLICY = (
@@ -115,7 +116,6 @@ def staff_app(desk: Desk, token: str, public_url: str | None = None) -> Flask:
             outline=arranged,
             cards=cards(entry, arranged, entries.values(), topic),
             history=history,
-            is_settled=entry.is_settled,
             rubric=folder.rubric,
             left=sum(bool(each.waiting(topic)) for each in entries.values()),
             also_open=desk.open_by_others(_reviewer()).get(entry.row.id),
@@ -130,9 +130,9 @@ def staff_app(desk: Desk, token: str, public_url: str | None = None) -> Flask:
     @app.post("/decide")
     def decide() -> Response:
         entry = entry_of(desk.entries())
-        asked = _request(entry)
+        asked, form = _decision(entry), request.form
         try:
-            count = desk.decide(asked)
+            count = desk.decide(asked, form.get("seen", ""), form.get("shared", ""))
         except Changed as change:
             abort(409, f"{change} Look at it as it is now, and save again if yours still holds.")
         except UsageError as refusal:
@@ -161,7 +161,7 @@ def staff_app(desk: Desk, token: str, public_url: str | None = None) -> Flask:
     @app.errorhandler(GraderError)
     @app.errorhandler(OSError)
     def cannot_use_folder(error: Exception) -> Response:
-        return Response(f"{error}\n", 503, mimetype="text/plain")
+        return in_plain_text(error, 503)
 
     return app
 
@@ -171,21 +171,17 @@ def _reviewer() -> str:
 
 
 def _selection() -> Selection:
-    return Selection(**{name: request.args.get(name, usual) for name, usual in _usual().items()})
-
-
-def _usual() -> dict[str, str]:
-    return asdict(Selection())
+    return Selection(**{name: request.args.get(name, usual) for name, usual in USUAL.items()})
 
 
 def _address(path: str, **values: str) -> str:
     """Relative, so that it holds behind a proxy. The selection goes along from page to page."""
-    usual, values = _usual(), asdict(_selection()) | values
-    query = urlencode({name: value for name, value in values.items() if value != usual.get(name)})
-    return path + (query and f"?{query}")
+    values = asdict(_selection()) | values
+    query = urlencode({name: value for name, value in values.items() if value != USUAL.get(name)})
+    return f"{path}?{query}" if query else path
 
 
-def _request(entry: Entry) -> Request:
+def _decision(entry: Entry) -> Decision:
     form, checks = request.form, entry.rubric.checks
     check, written = form.get("check", ""), form.get("points", "").strip()
     comment = one_line(form.get("comment", ""))
@@ -193,19 +189,19 @@ def _request(entry: Entry) -> Request:
         abort(400, "Give your name first: open the queue.")
     if check != TOTAL and not (check in checks and entry.row.scores):
         abort(400, "There is no such check.")
-    most = most_points(entry.rubric, check)
-    # With a sign it was meant as a change, not as a score.
-    given = None if written.startswith(("+", "-")) else read_number(written)
+    given = read_points(written)
     is_needed = check in entry.row.unmarked and not comment
     if (written or is_needed) and given is None:
+        most = most_points(entry.rubric, check)
         abort(400, f"The points are the new score, a number from 0 to {most:g}.")
-    stamps = form.get("seen", ""), form.get("shared", "")
-    return Request(entry.row.id, check, given, comment, _reviewer(), *stamps)
+    return Decision(entry.row.id, check, given, comment, _reviewer(), datetime.now(UTC))
 
 
-def _what_was_saved(entry: Entry, asked: Request, count: int) -> str:
+def _what_was_saved(entry: Entry, asked: Decision, count: int) -> str:
     others = f" and {count - 1} more" if count > 1 else ""
-    verdict = "confirmed" if asked.points is None else f"set to {points(asked.points)}"
-    verdict = "commented on" if asked.points is None and asked.comment else verdict
+    if asked.points is None:
+        verdict = "commented on" if asked.comment else "confirmed"
+    else:
+        verdict = f"set to {points(asked.points)}"
     title = "The total" if asked.check == TOTAL else entry.rubric.checks[asked.check].title
     return f"Saved for {entry.row.name}{others}. {title}: {verdict}."

@@ -16,7 +16,7 @@ from grader.report.pages import Pages
 from grader.web.checking import Checker, Steps
 from grader.web.queue import Bounds, TryAgain
 from grader.web.replies import TYPES, reply
-from grader.web.site import LOOPBACK, new_app
+from grader.web.site import LOOPBACK, in_plain_text, new_app
 
 FORM_BYTES = 2_000  # that a form adds to its file
 ONE_FILE = "Send one notebook, as in: curl -F file=@notebook.ipynb LINK"
@@ -66,12 +66,11 @@ def students_app(
 
     @app.errorhandler(TryAgain)
     def try_again(refusal: TryAgain) -> Response:
-        headers = {"Retry-After": str(refusal.seconds)}
-        return Response(f"{refusal}\n", refusal.status, headers, TYPES["text"])
+        return in_plain_text(refusal, refusal.status, {"Retry-After": refusal.seconds})
 
     @app.errorhandler(RequestEntityTooLarge)
     def refuse_large(_: RequestEntityTooLarge) -> Response:
-        return Response(f"{too_large}\n", 413, mimetype=TYPES["text"])
+        return in_plain_text(too_large, 413)
 
     return app
 
