@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from grader.errors import GraderError
 from grader.files import one_line
 
 MAX_MEMBERS = 100_000
@@ -83,6 +84,8 @@ class Entry:
             raise Unreadable("too_large", file=self.name, limit=megabytes(limit))
         try:
             return self.load()
+        except GraderError:
+            raise
         except Exception as error:  # zipfile raises nearly anything on a damaged archive
             raise Unreadable("damaged", file=self.name, detail=str(error)[:200]) from None
 

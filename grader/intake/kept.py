@@ -1,6 +1,7 @@
 """Hand-ins as an output folder keeps them, and how a later command's are merged with them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from pydantic import Field
 
+from grader.errors import GraderError
 from grader.files import printable, sha256, write_by_content
 from grader.intake.attempts import can_be_graded
 from grader.intake.entries import PRINTOUTS, Entry, Unreadable
@@ -164,7 +166,13 @@ def _without(labels: tuple[str, ...], current: Kept) -> tuple[str, ...]:
 def _read(file: KeptFile, folder: Path) -> bytes:
     if not file.sha256:
         raise OSError(file.fault)
-    return (folder / file.folder / file.sha256).read_bytes()
+    with suppress(OSError):
+        content = (folder / file.folder / file.sha256).read_bytes()
+        if sha256(content) == file.sha256:
+            return content
+    raise GraderError(
+        f"The output folder's copy of {file.parts[-1]} is gone or damaged. Name the hand-in again."
+    )
 
 
 def _storable(value: Any) -> Any:

@@ -2,12 +2,14 @@
 
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 from helpers import notebook_bytes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grader.errors import GraderError
 from grader.intake.collecting import collect
 from grader.intake.hand_in import REPLACED_BY_NAME, HandIn
 from grader.intake.kept import Kept, keep, merge, restore
@@ -116,3 +118,15 @@ def test_in_whatever_order_downloads_come_the_latest_attempt_counts(tmp_path_fac
         for user, n in attempts.items():
             latest[f"s{user}_{user}"] = max(n, latest.get(f"s{user}_{user}", 0))
         assert course.marks() == latest
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, lambda path: path.write_bytes(b"")])
+def test_a_lost_copy_is_our_fault_and_not_a_module_that_the_student_left_out(tmp_path, harm):
+    course = Course(tmp_path)
+    own = "Ada_1_assignsubmission_file"
+    course.add("class.zip", {f"{own}/step1.ipynb": 1, f"{own}/helpers.py": b"x = 1"})
+    [kept] = course.kept
+    [module] = [each for each in kept.files if each.parts == ("helpers.py",)]
+    harm(course.copies / module.folder / module.sha256)
+    with pytest.raises(GraderError, match="Name the hand-in again"):
+        course.marks()
