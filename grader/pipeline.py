@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from concurrent.futures import wait
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from grader.intake.hand_in import HandIn
 from grader.intake.submission import Submission, open_submission
 from grader.kernel.spec import Isolation, TextKind
 from grader.records.account import Account
-from grader.records.findings import Request
+from grader.records.findings import Judgement, Request
 from grader.records.result import Result
 from grader.records.trace import Trace
 from grader.report.scoring import blank_result, refused, scored
@@ -103,23 +104,46 @@ class Pipeline:
         self.judges.warm_up()
         self.launcher.preload_for(submission.source)
         kind: TextKind = "stand_in" if self.corpus.stand_in else "course"
-        running = self.runs.start(submission, Order(self.corpus.text, kind, probe=self._probe))
+        # A platform's deadline may leave no time to make up for a forecast.
+        main = Order(self.corpus.text, kind, probe=self._probe, forecasts=not self.runs.deadline)
+        orders, running = [main], [self.runs.start(submission, main)]
         cells, seed = submission.notebook.cells, submission.sha256
         try:
-            first = self.judges.call("first_twin", seed)
-            traces = [self._run(submission, first)] if first else []
+            if twin := self.judges.call("first_twin", seed):
+                orders.append(replace(self._order(twin), forecasts=main.forecasts))
+                running.append(self.runs.start(submission, orders[-1]))
         finally:
-            wait([running])  # so that no run outlives its submission
-        traces.insert(0, running.result())
-        while isinstance(answer := self.judges.call(method, cells, seed, traces), Request):
-            traces.append(self._run(submission, answer))
+            wait(running)  # so that no run outlives its submission
+        traces = [each.result() for each in running]
+        answer = self.judges.call(method, cells, seed, traces)
+        if any(each.rests_on_forecast for each in traces) and not self._earns_all(answer):
+            traces = [
+                self._run(submission, replace(order, forecasts=False))
+                if trace.rests_on_forecast
+                else trace
+                for order, trace in zip(orders, traces, strict=True)
+            ]
+            answer = self.judges.call(method, cells, seed, traces)
+        while isinstance(answer, Request):
+            traces.append(self._run(submission, self._order(answer)))
+            answer = self.judges.call(method, cells, seed, traces)
         return answer
 
-    def _run(self, submission: Submission, request: Request) -> Trace:
+    def _run(self, submission: Submission, order: Order) -> Trace:
+        return self.runs.start(submission, order).result()
+
+    def _order(self, request: Request) -> Order:
         share = 1 if request.purpose == "full_twin" else SHORT_TWIN_SHARE
         cells = (REPAIR_CELL,) if request.purpose == "repair" else None
-        order = Order(request.text, "twin", share, {**self._probe, **request.probe}, cells)
-        return self.runs.start(submission, order).result()
+        return Order(request.text, "twin", share, {**self._probe, **request.probe}, cells)
+
+    def _earns_all(self, answer: Request | Judgement | Account) -> bool:
+        judgement = answer.judgement if isinstance(answer, Account) else answer
+        return isinstance(judgement, Judgement) and all(
+            each.status == "pass" and not (each.undecided or each.doubt)
+            for each in judgement.findings
+            if each.check in self.rubric.computed_checks
+        )
 
     @cached_property
     def _probe(self) -> dict[str, Any]:

@@ -1,5 +1,5 @@
 # A statement that met a limit
-cell_timeout: This statement was stopped at the time limit of {{ limit }} for one cell.
+cell_timeout: This statement was stopped, because it needs more than the time limit of {{ limit }} for one cell.
 timeout: The notebook was stopped at its overall time limit of {{ limit }}. Later cells did not run.
 training: Training was stopped after the {{ limit }} that this rubric allows it. It is not graded.
 time_next: Look for a loop that never ends, or do the work with whole-array operations.

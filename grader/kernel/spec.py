@@ -76,6 +76,7 @@ class RunSpec:
     processes: int
     output: int
     training_seconds: float | None
+    forecast_seconds: float | None = None  # a loop that would take far longer is stopped early
 
     def write(self, path: Path) -> None:
         path.touch(mode=0o600)

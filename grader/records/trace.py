@@ -11,6 +11,7 @@ from grader.records.base import Record
 Limit = Literal[
     "cell_timeout", "timeout", "training", "memory", "disk", "processes", "crash", "kernels"
 ]
+OUR_STOPS: dict[str, Limit] = {"TrainingCutShort": "training", "TooManyTurns": "cell_timeout"}
 ALLOCATION_FAILED = re.compile(
     r"MemoryError|can't allocate memory|Cannot allocate memory|bad_alloc"
 )
@@ -31,7 +32,7 @@ class Raised(Record):
     def breach(self) -> Limit | None:
         if ALLOCATION_FAILED.search(f"{self.type} {self.message}"):
             return "memory"
-        return "training" if self.type == "TrainingCutShort" else None
+        return OUR_STOPS.get(self.type)
 
 
 class Incident(Record):
@@ -50,3 +51,7 @@ class Trace:
     streams: tuple[tuple[int, bytes], ...]
     incidents: tuple[Incident, ...]
     evidence_lost: bool = False  # some of what the probe wrote is not in the streams
+
+    @property
+    def rests_on_forecast(self) -> bool:
+        return any(each.raised and each.raised.type == "TooManyTurns" for each in self.incidents)

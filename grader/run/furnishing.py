@@ -61,4 +61,5 @@ def spec_for(
         processes=limits.processes,
         output=limits.output,
         training_seconds=limits.training,
+        forecast_seconds=limits.cell_timeout if order.forecasts else None,
     )

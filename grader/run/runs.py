@@ -49,6 +49,7 @@ class Order:
     time_share: float = 1  # of the rubric's time limits
     probe: dict[str, Any] = field(default_factory=dict)  # JSON, passed on to the probe unread
     cells: tuple[str, ...] | None = None  # in place of the notebook's own
+    forecasts: bool = False  # whether to stop a loop that looks far too long for the time limit
 
 
 @dataclass(frozen=True)

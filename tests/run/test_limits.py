@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 from pathlib import Path
 
@@ -135,6 +136,24 @@ def test_a_dead_kernel_costs_no_points(tmp_path):
     cells = cells_of()[:8]
     result = grade_all(tmp_path, {"a": [*cells[:4], "import os\nos._exit(0)", *cells[4:]]})["a"]
     assert (result["score"], outline(result)) == (100, [("crash", 5)])
+
+
+def test_a_forecast_costs_no_points(tmp_path):
+    """Only the first turns are slow, so a loop that is listed as too long was stopped early."""
+    loop = (
+        "import time\nfor turn in range(10**4):\n    end = time.thread_time() + 0.06 * (turn < 8)\n"
+        "    while time.thread_time() < end: pass\n"
+    )
+    caught = "try:\n" + textwrap.indent(loop + "plays = whole\n", " ") + "except: pass"
+    first, *others = cells_of()
+    notebooks = {
+        "spare": [first, *others, loop],
+        "needed": [first, "whole, plays = plays, ''", caught, *others],
+    }
+    results = grade_all(tmp_path, notebooks, "--cell-timeout", 3)
+    assert (results["spare"]["score"], results["needed"]["score"]) == (105, 105)
+    assert outline(results["spare"]) == [("timeout", len(others) + 2)]
+    assert not results["needed"]["problems"]
 
 
 @needs_sandbox

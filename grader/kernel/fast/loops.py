@@ -167,4 +167,6 @@ class _Routing(ast.NodeTransformer):
         if len(indices) == 2 and not isinstance(indices[1], ast.Name):
             indices = [call("checked_row", cell.table, indices[0]), indices[1]]
         index = ast.Tuple(indices, ast.Load()) if len(indices) > 1 else indices[0]
+        if method == "update" and isinstance(index, ast.Tuple) and len(index.elts) == 2:
+            return call("update_pair", cell.table, *index.elts)
         return call(method, *first, cell.table, index)

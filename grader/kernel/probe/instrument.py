@@ -12,7 +12,13 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from grader.kernel.fast.loops import with_fast_cells
 from grader.kernel.probe.rewrite import probe_call
-from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, changed_names, indexed_names
+from grader.kernel.probe.syntax import (
+    SHOWING_CALLS,
+    called_name,
+    changed_names,
+    indexed_names,
+    walk,
+)
 
 # "inner" is a part of a larger expression: a table there is of interest, a number is not.
 # "mended" and "supplied" are right values that a repair puts in, after or before a statement.
@@ -24,6 +30,7 @@ Node = TypeVar("Node", bound=ast.AST)
 WATCHED_TURNS = 24
 DRAWING_CALLS = frozenset(("imshow", "heatmap", "Heatmap", "fromarray"))
 FORMATTING_CALLS = frozenset(("format", "round", "str", "repr"))
+EXITS = (ast.Break, ast.Raise, ast.Await)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
@@ -177,7 +184,9 @@ class Instrumenter:
                 return [node]
             target, tail = ast.Name(f"__turn_{site}__", ast.Store()), node
             body.insert(0, ast.If(ast.UnaryOp(ast.Not(), node.test), [ast.Break()], []))
-        turns = probe_call("first_turns", ast.Name(rest, ast.Load()))
+        # A function may run in another thread or process, where no loop is to be stopped.
+        may_leave = self.in_function or any(isinstance(each, EXITS) for each in walk(node))
+        turns = probe_call("first_turns", ast.Name(rest, ast.Load()), may_leave)
         head = ast.For(target, turns, body, [with_fast_cells(tail, node, site)], None)
         results = [name for name in changed_names(node) if name not in counters]
         run = [

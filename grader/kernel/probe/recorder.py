@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 
 from grader.kernel.fast import cells as fastcells
 from grader.kernel.fast import lists as fastlists
+from grader.kernel.probe import forecast
 from grader.kernel.probe.instrument import WATCHED_TURNS, Instrumenter, Place, hot_flag, locate
 from grader.kernel.probe.printed import Printed
 from grader.kernel.probe.repair import Repairs
@@ -70,7 +71,7 @@ class Probe:
         self._arguments: dict[int, Any] = {}
         self._known_names: set[str] = set()
         self._orders: list[Record] = []
-        self._units_in_step = 0
+        self._units_in_step = self._turns_ahead = 0
         self.training = Training(self, text)
 
     # Called by the shell
@@ -285,14 +286,15 @@ class Probe:
     def all_inert(self, *names: str) -> bool:
         return all(fastcells.is_inert(_look_up(name)) for name in names)
 
-    @staticmethod
-    def iterate(iterable: Iterable[Any]) -> Iterator[Any]:
+    def iterate(self, iterable: Iterable[Any]) -> Iterator[Any]:
         """An iterator that is safe to ask again once it has ended, which `zip` is not."""
+        self._turns_ahead = forecast.turns_in(iterable)
         return iter(iterable) if type(iterable) in (range, list, tuple, str) else chain(iterable)
 
-    @staticmethod
-    def first_turns(rest: Iterable[Any]) -> Iterator[Any]:
-        return islice(rest, WATCHED_TURNS)
+    def first_turns(self, rest: Iterable[Any], may_leave: bool) -> Iterator[Any]:
+        """Of what `iterate` has just been given."""
+        turns, limit = islice(rest, WATCHED_TURNS), self.spec.forecast_seconds
+        return forecast.timed(turns, self._turns_ahead, limit) if limit and not may_leave else turns
 
     @staticmethod
     def forever() -> Iterator[None]:

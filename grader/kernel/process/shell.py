@@ -76,10 +76,13 @@ class Shell(ZMQInteractiveShell):
 
     showindentationerror = show_usage_error = showsyntaxerror
 
-    def note_error(self, error: BaseException | None) -> None:
-        if error and (raised := self.journal.raised(error)) and self.journal.line:
+    def note_error(self, error: BaseException | None) -> bool:
+        """Whether it was recorded, which only a statement's first error is."""
+        raised = error and self.journal.raised(error)
+        if raised and self.journal.line:
             # The journal knows only the line, which may hold several statements.
             active_probe().writer.write({"kind": "error", "raised": raised})
+        return bool(raised)
 
     async def run_cell_async(self, *args: Any, **kwargs: Any) -> Any:
         outermost, self._depth = not self._depth, self._depth + 1
