@@ -33,7 +33,7 @@ log = logging.getLogger("grader")
 
 
 class Pipeline:
-    """Shared by all threads. A regrade from the cache never starts a kernel or imports torch."""
+    """Shared by all threads. A regrade from the cache starts no kernel and no judge."""
 
     def __init__(
         self,

@@ -1,5 +1,6 @@
 """The `grade` command's options. The work is imported after them, so that --help is instant."""
 
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -17,6 +18,7 @@ from grader.commands.options import (
     version_option,
 )
 
+PEEKED_BYTES = 1_000_000
 EXIT_STATUS = (
     "Exit status: 0 graded, whatever the score; 1 a score below --fail-under; 2 a wrong call or an "
     "unreadable submission; 3 a fault of the grader or the rubric."
@@ -73,9 +75,21 @@ def grade(**options: Any) -> int:
     from grader.run.launcher import Launcher
 
     with Launcher() as launcher:  # its server loads torch while this process does
+        if options["paths"] and _may_use_torch(options["paths"][0]):
+            launcher.preload_for("import torch")
         from grader.commands.grade_run import grade_all
 
         return grade_all(SimpleNamespace(**options), launcher)
+
+
+def _may_use_torch(path: Path) -> bool:
+    """A guess, made long before any notebook is read, so that the server does not wait."""
+    with suppress(OSError, ValueError):
+        if not path.is_file():
+            return path.is_dir()
+        with path.open("rb") as file:
+            return b"import torch" in file.read(PEEKED_BYTES)
+    return False
 
 
 def main() -> None:

@@ -31,7 +31,6 @@ PRELOADS = {
     "requests": r"\brequests\b",
 }
 LONGEST_SOCKET_FOLDER = 60
-KEPT_BYTES = 33_000_000  # the most that glibc allows
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class Launcher:
         """From now on, kernels trade about 20 MB each for a tenth of their time."""
         if self._server:
             with self._lock:
-                self._living_server().send({"keep_freed": KEPT_BYTES})
+                self._living_server().send({"keep_freed": True})
 
     def start(self, folder: RunFolder, *descriptors: int) -> Kernel:
         """Only a forked kernel can be handed a descriptor."""
@@ -162,6 +161,7 @@ class _Server:
 
     def __init__(self, scratch: Path) -> None:
         self._log = scratch / "log"
+        self._has_forked = False
         self._requests, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             streams = {"stdin": theirs.fileno(), "stdout": DEVNULL}
@@ -170,6 +170,7 @@ class _Server:
             )
 
     def send(self, request: dict[str, Any], *descriptors: int) -> None:
+        self._has_forked |= "start" in request or "worker" in request
         with suppress(OSError):  # the reply that does not come reports it
             socket.send_fds(self._requests, [json.dumps(request).encode()], descriptors)
 
@@ -182,5 +183,7 @@ class _Server:
             raise MachineFault(f"The kernel server has stopped. {last_words(self._log)}") from None
 
     def close(self) -> None:
+        if not self._has_forked:  # it has nothing to end, and may be in the middle of an import
+            self.process.kill()
         self._requests.close()
         self.process.wait()

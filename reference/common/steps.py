@@ -37,8 +37,9 @@ def characters(work: Work) -> Labels:
 
 def mean_log(work: Work, table: Tensor, weights: Tensor, index: Callable[[], Index]) -> float:
     """The mean log-probability of the transitions, which `weights` counts and `index` lists."""
-    seen = weights > 0
-    total = (weights[seen] * work.use(model.logarithm)(table[seen])).sum()
+    seen = weights.numpy() > 0  # NumPy's masks are several times as quick as torch's
+    times, cells = (torch.from_numpy(each.numpy()[seen]) for each in (weights, table))
+    total = (times * work.use(model.logarithm)(cells)).sum()
     return float(total / work.use(model.divisor)(int(weights.sum())))
 
 

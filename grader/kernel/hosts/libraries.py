@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import sys
 from contextlib import suppress
 from types import FrameType
 from typing import Any
@@ -15,7 +16,10 @@ from grader.kernel.hosts import network, pictures, pools, tensors
 def preload(modules: list[str]) -> None:
     for name in modules:
         # Whoever needs a module that fails will report it.
-        with suppress(Exception), patch("inspect.getframeinfo", _place_of):
+        with (
+            suppress(Exception),
+            patch.multiple(inspect, getframeinfo=_place_of, getmodule=_module_of),
+        ):
             module = importlib.import_module(name)
             if name == "matplotlib.pyplot":
                 module.switch_backend("agg")  # which loads it
@@ -25,6 +29,12 @@ def _place_of(frame: FrameType, context: int = 1) -> inspect.Traceback:
     """Torch asks where each of its operators is defined. Python would search every module."""
     code = frame.f_code
     return inspect.Traceback(code.co_filename, frame.f_lineno, code.co_name, None, None)
+
+
+def _module_of(thing: Any, *args: Any, search: Any = inspect.getmodule) -> Any:
+    if isinstance(thing, FrameType):
+        return sys.modules.get(thing.f_globals.get("__name__", ""))
+    return search(thing, *args)
 
 
 def patch_once_for_all() -> None:

@@ -28,6 +28,7 @@ from grader.kernel.spec import RunFolder
 
 LONGEST_REQUEST = 8192
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+KEPT_BYTES = 33_000_000  # the most that glibc allows
 USED_BY_EVERY_KERNEL = ["pyseccomp", "tornado.platform.asyncio", "IPython.core.logger", "bdb"]
 
 
@@ -48,8 +49,8 @@ def serve(scratch: Path) -> None:
                 case {"preload": modules}, _:
                     preload(modules)
                     gc.freeze()  # the collector would otherwise copy every shared page in a child
-                case {"keep_freed": size}, _:
-                    _keep_freed(size)
+                case {"keep_freed": True}, _:
+                    _keep_freed()
                 case {"worker": module}, [descriptor]:
                     workers = {pid for pid in workers if not os.waitpid(pid, os.WNOHANG)[0]}
                     workers.add(_fork(partial(_work, module, descriptor)))
@@ -75,11 +76,11 @@ def serve(scratch: Path) -> None:
         os._exit(0)
 
 
-def _keep_freed(size: int) -> None:
+def _keep_freed() -> None:
     """The next tensor takes the place of the last, and the system need not clear new pages."""
     with suppress(AttributeError):  # only glibc has it
         for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(option, size)
+            ctypes.CDLL(None).mallopt(option, KEPT_BYTES)
 
 
 def _fork(task: Callable[[], None]) -> int:
@@ -104,6 +105,7 @@ def _be_kernel(root: Path, cells: int | None = None) -> None:
 
 def _work(module: str, descriptor: int) -> None:
     pyprctl.set_pdeathsig(signal.SIGKILL)
+    _keep_freed()
     import_module(module).serve(descriptor)
 
 
