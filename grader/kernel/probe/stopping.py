@@ -16,7 +16,7 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 
 LOOP = re.compile(r"__rest_(\d+)__")  # where an instrumented loop keeps its iterator
-STEPS_ALLOWED = 3  # so that every name in the loop is bound, and a list of losses is not empty
+STEPS_ALLOWED = 2  # so that every name in the loop is bound, and a list of losses is not empty
 RUNNING_SHARE = 0.1  # of the time allowed, after which a network's other loops are ended too
 FEW_TURNS = 10  # such a loop may go through the notebook's models
 HUGE = 2_000_000  # numbers in a first layer's output: one step of that takes gigabytes
