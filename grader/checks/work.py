@@ -14,7 +14,7 @@ Calls = set[tuple[Any, ...]]  # the steps that it asked for itself, as (step, *a
 # For each call: by the keys that it depended on, then by their versions, its values so far.
 Memo = dict[Hashable, dict[tuple[Hashable, ...], dict[tuple[Any, ...], tuple[Used, Any, Calls]]]]
 LARGE = 200_000  # bytes
-LARGE_KEPT = 8
+LARGE_KEPT = 4
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,8 @@ class Assessor:
         self.rubric = rubric
         self.assignment = load_assignment(rubric)
         self.work = Work(text)
-        self._open: dict[str, _Open] = {}  # only to save doing a case's earlier rounds again
+        # Only to save doing a case's earlier rounds again.
+        self._open: dict[tuple[str, bool], _Open] = {}
 
     def probe_options(self) -> dict[str, Any]:
         return self.assignment.probe(self.work)
@@ -44,7 +45,9 @@ class Assessor:
             return answer if isinstance(answer, Request) else account_of(answer)
 
     def _answer(self, cells: tuple[str, ...], seed: str, traces: list[Trace]) -> Decision | Request:
-        deciding, given = self._open.pop(seed, (None, 0))
+        # A run that rested on a forecast may since have been replaced, unknown to this judge.
+        key = seed, any(each.rests_on_forecast for each in traces)
+        deciding, given = self._open.pop(key, (None, 0))
         try:
             with np.errstate(all="ignore"):
                 if not deciding or given >= len(traces):
@@ -60,5 +63,5 @@ class Assessor:
         except StopIteration as finished:
             gc.collect()  # judging leaves large arrays in cycles
             return finished.value  # type: ignore[no-any-return]
-        self._open = dict([*self._open.items(), (seed, (deciding, len(traces)))][-OPEN_CASES:])
+        self._open = dict([*self._open.items(), (key, (deciding, len(traces)))][-OPEN_CASES:])
         return request
