@@ -57,6 +57,10 @@ def _answer(requests: IO[bytes], replies: IO[bytes]) -> None:
             pickle.dump((outcome, printed.getvalue(), read), replies)
             replies.flush()
             read.clear()
+            if sys.platform == "linux":  # only now, so as not to keep what starting up has freed
+                from grader.kernel.process.server import keep_freed
+
+                keep_freed()
 
 
 def _watch_reading() -> set[str]:

@@ -50,7 +50,7 @@ def serve(scratch: Path) -> None:
                     preload(modules)
                     gc.freeze()  # the collector would otherwise copy every shared page in a child
                 case {"keep_freed": True}, _:
-                    _keep_freed()
+                    keep_freed()
                 case {"worker": module}, [descriptor]:
                     workers = {pid for pid in workers if not os.waitpid(pid, os.WNOHANG)[0]}
                     workers.add(_fork(partial(_work, module, descriptor)))
@@ -76,7 +76,7 @@ def serve(scratch: Path) -> None:
         os._exit(0)
 
 
-def _keep_freed() -> None:
+def keep_freed() -> None:
     """The next tensor takes the place of the last, and the system need not clear new pages."""
     with suppress(AttributeError):  # only glibc has it
         for option in (M_TRIM_THRESHOLD, M_MMAP_THRESHOLD):
@@ -105,7 +105,6 @@ def _be_kernel(root: Path, cells: int | None = None) -> None:
 
 def _work(module: str, descriptor: int) -> None:
     pyprctl.set_pdeathsig(signal.SIGKILL)
-    _keep_freed()
     import_module(module).serve(descriptor)
 
 
