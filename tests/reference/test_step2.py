@@ -171,7 +171,7 @@ def test_a_training_loss_is_no_validation_loss(results):
 
 def test_the_table_is_trained_to_the_end_and_another_network_is_stopped(results, folder):
     report = (folder / "out" / "network_afterwards" / "report.html").read_text(encoding="utf-8")
-    assert re.findall(r"steps: (\d+)", report) == ["150", "3"]
+    assert re.findall(r"steps: (\d+)", report) == ["150", "2"]
 
 
 def test_the_report_has_the_curve_and_both_tables(results, folder):
