@@ -44,6 +44,11 @@ remark_unfollowing: It has the right value on the course text, but not on anothe
 hint_other_inputs: It is not computed from all that this task needs. Check which table and which part of the text go into it.
 hint_no_return: Your function {{ function }} has no return, so calling it gives None.
 hint_floor_division: The operator // rounds down to a whole number. Ordinary division is /.
+hint_one_operator: One operator or sign in this line is all that has to change.
+hint_one_number: One number in this line is all that has to change.
+hint_one_index: One index or slice in this line is all that has to change.
+hint_one_name: One name in this line is all that has to change. Check what each of them holds at this point.
+hint_one_indent: The indentation of this line is all that has to change. Check which block it belongs in.
 hint_out_of_order: The notebook is graded from top to bottom, and {{ name }} is not defined until code cell {{ cell }}. Put the cells in order, then restart and run all.
 hint_near_miss: Nothing is called {{ name }}. Did you mean {{ nearest }}?
 hint_undefined: Nothing defines {{ name }} before this line. Its cell or its import may have been deleted.

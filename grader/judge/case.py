@@ -1,22 +1,24 @@
 """One submission before the judge: a pure function of its runs, which may ask for another run."""
 
 import random
-from collections.abc import Generator, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from grader.checks import Assignment, Check, View, Work
+from grader.judge.amendment import amended
 from grader.judge.failures import explain_failures
-from grader.judge.repair import Repaired, as_run
+from grader.judge.repair import Repaired
+from grader.judge.rerun import Asking, Reruns
 from grader.judge.ruling import Ruling, finding, sound_statements
 from grader.judge.search import Search
-from grader.judge.trials import Trial, as_json, key, plan
+from grader.judge.trials import Trial, key, plan
 from grader.judge.verdicts import rule
 from grader.judge.walk import Walked, walk
 from grader.records.evidence import Evidence, String
 from grader.records.findings import Finding, Judgement, Request
-from grader.records.stream import read_evidence, read_trials
+from grader.records.stream import read_evidence
 from grader.records.trace import Trace
 from grader.rubric.schema import Rubric
 
@@ -50,7 +52,7 @@ class Case:
             else None
         )
 
-    def decide(self, trace: Trace) -> Generator[Request, Trace, Decision]:
+    def decide(self, trace: Trace) -> Asking[Decision]:
         evidence = read_evidence(trace, self.work.text, self.cells)
         search = Search(self.assignment, self._view(evidence, self.work.for_one_student()))
         checks = [each for each in self.assignment.checks if type(each).verdict is Check.verdict]
@@ -60,6 +62,10 @@ class Case:
             real = walk(search, checks)
         repaired = yield from self._repair(real, checks)
         rulings, findings, by_id = rule(repaired, checks), [], dict[str, Finding]()
+        if self.assignment.twin and any(each.blame or each.stranger for each in rulings.values()):
+            rulings = yield from amended(
+                rulings, repaired.real, self._required(), self._reruns(search.main)
+            )
         is_right = all(each.verdict.status != "fail" for each in rulings.values())
         sound = set() if is_right else sound_statements(search, rulings)
         for check in self.assignment.checks:
@@ -75,14 +81,14 @@ class Case:
         )
         return Decision(judgement, search, rulings, repaired.patches)
 
-    def _with_twin(self, search: Search, full: bool) -> Generator[Request, Trace, Search]:
+    def _with_twin(self, search: Search, full: bool) -> Asking[Search]:
         if not (request := self.twin(full)):
             return search
         evidence = read_evidence((yield request), request.text)
         twin = self._view(evidence, Work(request.text), search.main)
         return replace(search, twins=(*search.twins, twin), other=search.other or twin)
 
-    def _repair(self, real: Walked, checks: list[Check]) -> Generator[Request, Trace, Repaired]:
+    def _repair(self, real: Walked, checks: list[Check]) -> Asking[Repaired]:
         repaired, tried, may_retry = Repaired(real, real), set[Hashable](), True
         for _ in range(MAX_REPAIR_ROUNDS if self.assignment.twin else 0):
             lost, before = {each for each in checks if not repaired.earns(each)}, repaired
@@ -91,10 +97,11 @@ class Case:
             tried.update(map(key, trials))
             # The likeliest usually leave nothing to mend, and the unlikely ones are the slow ones.
             first = LIKELIEST if len(trials) > 2 * LIKELIEST else len(trials)
-            ran = yield from self._try(trials[:first], real)
+            reruns = self._reruns(real.state.search.main)
+            ran = yield from reruns.with_patches(trials[:first], self.cells)
             repaired = before.after(ran, lost, checks)
             if trials[first:] and not repaired.settles(lost & self._required()):
-                ran += yield from self._try(trials[first:], real)
+                ran += yield from reruns.with_patches(trials[first:], self.cells)
                 repaired = before.after(ran, lost, checks)
             if repaired.patches is before.patches:
                 # Look further only if an early value is known to be wrong.
@@ -103,19 +110,8 @@ class Case:
                 may_retry = False
         return repaired
 
-    def _try(
-        self, trials: list[Trial], real: Walked
-    ) -> Generator[Request, Trace, list[tuple[Trial, View]]]:
-        work = self._repair_work
-        probe = {**self._sizes(work), "repairs": as_json(trials, work, self.cells)}
-        runs = read_trials((yield Request("repair", work.text, probe)), work.text)
-        ran = [
-            as_run(trials[number], container, evidence)
-            for (number, container), evidence in runs.items()
-            if 0 <= number < len(trials)
-        ]
-        main = real.state.search.main
-        return [(trial, self._view(evidence, work, main)) for trial, evidence in ran]
+    def _reruns(self, main: View) -> Reruns:
+        return Reruns(main, self._repair_work, self._sizes(self._repair_work))
 
     def _required(self) -> set[Check]:
         listed = self.rubric.computed_checks

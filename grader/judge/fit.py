@@ -52,7 +52,7 @@ class Fitter:
             return None
         if check.shows_a_table:
             behind = [self.marks.get(node, ()) for node in ancestors(attempt.nodes)]
-            if any(map(_tables, behind)):
+            if any(map(has_table, behind)):
                 return Fit(0, False, gap, False, attempt.order)
             is_of_the_text = attempt.is_effect and any(behind) and not self.state.lineage.trains
             return Fit(1, False, gap, False, attempt.order) if is_of_the_text else None
@@ -74,7 +74,7 @@ class Fitter:
         if check.is_distinctive(search.expected(check)) and not search.follows_text(check):
             is_constant = seen and search.is_unchanged(seen) and inputs and 0 < gap < 3
             is_like_it = is_likely and not (
-                attempt.is_repeat or (seen and any(map(_results, inputs)))
+                attempt.is_repeat or (seen and any(map(has_result, inputs)))
             )
             distance = 0 if is_constant else 0.5 if is_like_it else None
         else:
@@ -117,7 +117,9 @@ class Fitter:
             return False
         needs = self._needs(check)
         return (
-            _tables(needs) or self.converts(check) or self._distance(check, inputs, own) is not None
+            has_table(needs)
+            or self.converts(check)
+            or self._distance(check, inputs, own) is not None
         )
 
     def has_inputs(self, check: Check, candidate: Candidate) -> bool:
@@ -134,7 +136,7 @@ class Fitter:
     def lacks_table(self, check: Check) -> bool:
         """Whether it is a result of the text for which no table was recognised."""
         needs = self._needs(check)
-        return check.sort == "number" and bool(needs) and not _results(needs)
+        return check.sort == "number" and bool(needs) and not has_result(needs)
 
     def converts(self, check: Check) -> bool:
         """Whether the check only restates an earlier number."""
@@ -194,7 +196,7 @@ class Fitter:
                 each: cost
                 for each in inputs
                 if (cost := min(self._cost(one, need, own) for one in each)) <= 1
-                and not (check.sort == "table" and need.sort == "text" and _tables(each))
+                and not (check.sort == "table" and need.sort == "text" and has_table(each))
             }
             if not costs and any(node.unbound for node in own):
                 costs = {frozenset(): UNBOUND}
@@ -203,7 +205,7 @@ class Fitter:
             distance += (least := min(costs.values()))
             used |= {each for each, cost in costs.items() if cost == least}
         spare = [each for each in inputs - used if not _are_tokens(each)]
-        if check.sort == "number" and not _results(needs):
+        if check.sort == "number" and not has_result(needs):
             # No table of this check's was recognised, so it must come from some other, its own.
             uses_a_model = any(not getattr(one, "whole", True) for each in spare for one in each)
             if not self._is_begun(check, needs, own) or (strict and uses_a_model):
@@ -272,11 +274,11 @@ class Fitter:
         return {node for each in tables for node in each.nodes}
 
 
-def _tables(checks: Iterable[Check]) -> bool:
+def has_table(checks: Iterable[Check]) -> bool:
     return any(each.sort == "table" for each in checks)
 
 
-def _results(checks: Iterable[Check]) -> bool:
+def has_result(checks: Iterable[Check]) -> bool:
     return any(each.sort in ("table", "number") for each in checks)
 
 

@@ -88,14 +88,10 @@ def _misspelt(failed: list[Node], lineage: Lineage) -> Node | None:
     if not missed:
         return None
     names = [node for node in lineage.nodes if isinstance(node.tree, ast.Name)]
-    read = {
-        each.id
-        for tree in {node.statement.tree for node in lineage.nodes}
-        for each in ast.walk(tree)
-        if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load)
-    }
     unread = {
-        node.name: node for node in names if node.name not in read and node.order < missed.order
+        node.name: node
+        for node in names
+        if node.name not in lineage.names_read and node.order < missed.order
     }
     return next((unread[each] for each in get_close_matches(missed.unbound, unread)), None)
 

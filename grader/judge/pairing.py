@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from grader.checks import Check
 from grader.judge.attempts import Attempt, attempts_in
 from grader.judge.explanation import Explanation
-from grader.judge.fit import Fit, Fitter
+from grader.judge.fit import Fit, Fitter, has_table
 from grader.lineage.nodes import ancestors
 from grader.records.evidence import Observation
 
@@ -88,17 +88,19 @@ class Pairing:
                         check, attempt, fit, cost + UNLIKELY * self._is_unlikely(check), rank
                     )
 
-    def has_a_stranger(self, check: Check) -> bool:
-        """Whether a result that nothing explains stands where this one would."""
-        return check.sort == "number" and any(
-            each.is_shown
-            and each.is_number
+    def stranger(self, check: Check) -> Attempt | None:
+        """A result that nothing explains, or a failure, that stands where this one would."""
+        strangers = (
+            each
+            for each in self.free
+            if each.is_shown
+            and (each.is_number or not each.observation)
             and not each.is_repeat
             and self._is_in_place(check, each)
-            and any(one.sort == "table" for checks in self.fitter.inputs(each) for one in checks)
+            and any(map(has_table, self.fitter.inputs(each)))
             and self.fitter.state.lineage.trained.isdisjoint(each.nodes)
-            for each in self.free
         )
+        return max(strangers, key=lambda each: each.is_number, default=None)
 
     def _is_in_place(self, check: Check, attempt: Attempt) -> bool:
         return self._swaps(check, attempt) <= SWAPS_ALLOWED and self._is_due(check, attempt)

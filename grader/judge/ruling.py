@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from grader.checks import Check, Verdict
 from grader.checks.base import Facts
 from grader.judge.blame import Blame
+from grader.judge.edits import Edit
 from grader.judge.fix import place_to_fix
 from grader.judge.search import Mistakes, Search
 from grader.lineage.nodes import Statement
@@ -20,6 +21,12 @@ class Ruling:
     given: Mistakes = ()  # the earlier mistakes that its expected value is computed with
     blame: Blame | None = None
     made_by: str = ""  # that of its mistakes
+    stranger: Blame | None = None  # of a missing result: a failure that stands in its place
+    edit: Edit | None = None  # which was shown to give the right result
+
+    @property
+    def is_earned(self) -> bool:
+        return self.verdict.status in ("pass", "carried")
 
 
 def sound_statements(search: Search, rulings: dict[Check, Ruling]) -> set[Statement]:
@@ -49,6 +56,10 @@ def finding(search: Search, check: Check, ruling: Ruling, sound: set[Statement])
     failure = blame.failure if blame else verdict.failed
     fix_at = failure.place if failure else place if verdict.status == "fail" else None
     made_by = ruling.made_by or (check.made_by(seen, search.main) if seen and blame else "")
+    if ruling.edit:
+        fix_at = ruling.edit.statement.cell, ruling.edit.statement.line
+    elif blame:
+        fix_at = place_to_fix(blame, check, made_by, sound)
     return Finding(
         check=check.id,
         part=check.part,
@@ -61,7 +72,7 @@ def finding(search: Search, check: Check, ruling: Ruling, sound: set[Statement])
         undecided=verdict.status in ("pass", "carried") and bool(verdict.doubt),
         doubt=verdict.doubt,
         gap=gap,
-        fix_at=place_to_fix(blame, check, made_by, sound) if blame else fix_at,
+        fix_at=fix_at,
         failed_at=(failure.cell, failure.line) if failure else None,
         facts=_facts(search, check, ruling),
         figure=figure,
@@ -88,6 +99,8 @@ def _facts(search: Search, check: Check, ruling: Ruling) -> Facts:
         }
     elif ruling.blame and "FloorDiv" in ruling.blame.operations and check.sort != "text":
         facts["hint"] = "floor_division"
+    elif ruling.edit:
+        facts["hint"] = f"one_{ruling.edit.kind}"
     return facts
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from grader.checks import Check, Codec, Part, Work
 from grader.judge.attempts import Attempt, attempt_at, attempts_in, has_symptoms
 from grader.judge.explanation import Explanation
-from grader.judge.fit import UNBOUND, Fitter
+from grader.judge.fit import UNBOUND, Fitter, has_result
 from grader.judge.walk import Walked
 from grader.kernel.probe.syntax import written_targets
 from grader.lineage.nodes import Node, ancestors
@@ -178,7 +178,7 @@ class _Planner:
         ):
             return None  # nothing tried to fill it, not even under a misspelt name
         inputs = Fitter.of(self.state).inputs(attempt)
-        if any(each.sort in ("table", "number") for checks in inputs for each in checks):
+        if any(map(has_result, inputs)):
             return None
         gap = check.gap(seen, search.expected(check), search.main)
         return None if gap is None or gap > 2 else 1 + gap / 2

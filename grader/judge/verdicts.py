@@ -11,6 +11,7 @@ from grader.checks import Check, Codec, Verdict
 from grader.judge.accusation import typed_result, uncomputed
 from grader.judge.attempts import Attempt, attempt_at
 from grader.judge.blame import Blame
+from grader.judge.explanation import Explanation
 from grader.judge.fit import Fit, Fitter
 from grader.judge.match import Match
 from grader.judge.pairing import pair
@@ -111,12 +112,7 @@ class _Bench:
                 # An earlier mistake may be all that is wrong with it on the twin.
                 is_wrong_anyway = ruling and ruling.verdict.status == attempted.verdict.status
                 ruling = ruling if is_wrong_anyway else attempted
-            if not ruling:
-                doubt = "unplaced" if pairing.has_a_stranger(check) else None
-                ruling = Ruling(
-                    Verdict("missing", doubt=doubt), "Nothing has its value or its inputs."
-                )
-            self.rulings[check] = ruling
+            self.rulings[check] = ruling or _missing(latest.state, pairing.stranger(check))
 
     def doubt_related_mistakes(self) -> None:
         """Two mistakes without a name may be one, if the results have a source in common."""
@@ -235,6 +231,14 @@ class _Bench:
     def _in_real_run(self, observation: Observation | None) -> Observation | None:
         """Nothing from a repaired run is shown to the student."""
         return observation and self.real.state.search.main.counterpart(observation)
+
+
+def _missing(state: Explanation, stranger: Attempt | None) -> Ruling:
+    doubt = "unplaced" if stranger and stranger.is_number else None
+    failure = Blame(state, stranger) if stranger and not doubt else None
+    return Ruling(
+        Verdict("missing", doubt=doubt), "Nothing has its value or its inputs.", stranger=failure
+    )
 
 
 def _lacks(step: Step, earlier: Attempt) -> bool:

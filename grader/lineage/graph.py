@@ -163,6 +163,17 @@ class Lineage:
     def in_step(self, step: Step) -> list[Node]:
         return self._by_step.get(step.id, [])
 
+    def in_statement(self, statement: Statement) -> list[Node]:
+        """For a function, those of its body."""
+        return [
+            node for node in self.nodes if statement in (node.statement, node.statement.function)
+        ]
+
+    @cached_property
+    def names_read(self) -> set[str]:
+        names = [each for each in self._graph.trees.values() if isinstance(each, ast.Name)]
+        return {each.id for each in names if isinstance(each.ctx, ast.Load)}
+
     @cached_property
     def definitions(self) -> list[Statement]:
         statements = dict.fromkeys(self._graph.statements.values())

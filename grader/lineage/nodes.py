@@ -19,6 +19,11 @@ class Statement:
     tree: ast.stmt
     function: "Statement | None"  # the definition that holds it
 
+    @property
+    def key(self) -> tuple[str, int]:
+        """The same in every run."""
+        return self.unit, self.number
+
     @cached_property
     def constants(self) -> list[object]:
         """Its own, without those of the statements that it holds."""

@@ -6,14 +6,14 @@ import re
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from grader.records.base import Record
-from grader.records.trace import Raised
+from grader.records.trace import Limit, Raised
 from grader.records.training import TrainingValue
 
 LONG_TEXT = 10_000
@@ -137,6 +137,10 @@ class Step:
     def is_stopped(self) -> bool:
         """Whether it is training that we ended, which is no fault of the notebook's."""
         return self.error is not None and self.error.type == "training"
+
+    @property
+    def met_a_limit(self) -> bool:
+        return self.error is not None and self.error.type in get_args(Limit)
 
     @property
     def place(self) -> tuple[int, int]:

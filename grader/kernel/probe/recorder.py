@@ -56,6 +56,7 @@ class Probe:
         self.cell = self.line = 0
         self.step = ""  # the top-level statement that is running
         self.statement_site = -1
+        self.watches_loops = True
         self.stdout = Printed(spec.output, self._keep_printed)
         self.stderr = Printed(spec.output // 10, self._keep_printed)
         self.repairs = Repairs(self, spec.probe["repairs"]) if "repairs" in spec.probe else None
@@ -238,7 +239,7 @@ class Probe:
         if place.role == "printed":
             self.stdout.site = self.stderr.site = site
         if self._spent[site] < SITE_BUDGET and not (
-            place.in_loop and self.writer.written > LOOP_BYTES
+            place.in_loop and (self.writer.written > LOOP_BYTES or not self.watches_loops)
         ):
             self._spent[site] += 1
             try:

@@ -15,6 +15,7 @@ from functools import partial, wraps
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
+from grader.kernel.probe.branches import run_branches
 from grader.kernel.probe.containers import UNBOUND, Student, containers
 from grader.kernel.probe.instrument import Place, Role
 from grader.kernel.probe.rewrite import PROBE
@@ -64,13 +65,16 @@ class Repairs:
     def __init__(self, probe: "Probe", plan: dict[str, Any]) -> None:
         self.probe, self.cells, self.supplies = probe, plan["cells"], plan["supplies"]
         self.trials = [[Patch(**patch) for patch in trial] for trial in plan["trials"]]
+        self.trunk = plan.get("trunk", [])
         self._compiled: dict[int, list[tuple[CodeType, set[str]]]] = {}
-        self._patches: list[Patch] = []
+        self._trial: list[Patch] = []
+        self._patches: list[Patch] = []  # those of it that are still to go in
         self._turns: Counter[tuple[str, str]] = Counter()
         self._failed = self._timed_out = self._raised = self._may_mislead = False
         self._container = self._choices = 0
 
     def run(self, shell: Any) -> None:
+        run_branches(self.probe, self.trunk, partial(self._run_cell, shell))
         clean = dict(shell.user_ns)
         for number, trial in enumerate(self.trials):
             for self._container in range(MAX_CONTAINERS):
@@ -78,12 +82,13 @@ class Repairs:
                 shell.user_ns.update(clean)
                 if pyplot := sys.modules.get("matplotlib.pyplot"):
                     pyplot.close("all")
-                self._patches, self._choices = list(trial), 1
+                self._trial, self._patches, self._choices = trial, list(trial), 1
                 self._turns.clear()
                 self._timed_out = self._raised = self._may_mislead = False
                 self.probe.begin_trial(number, self._container)
                 with suppress(Unsuitable):
-                    self._run_cells(shell)
+                    for cell in range(1, len(self.cells) + 1):
+                        self._run_cell(shell, cell)
                     self.probe.end_trial()
                     # This container suits. A dict or a sequence may only seem to.
                     if self._timed_out or not (self._raised or self._may_mislead):
@@ -91,24 +96,23 @@ class Repairs:
                 if self._container + 1 >= self._choices:
                     break
 
-    def _run_cells(self, shell: Any) -> None:
-        patched = {each.name for each in self._patches if each.container is None}
-        for cell in range(1, len(self.cells) + 1):
-            self.probe.cell, self.probe.line = cell, 0
-            for code, names in self._statements(shell, cell):
-                try:
-                    with _time_limit():
-                        exec(code, shell.user_ns)
-                except Unsuitable:
-                    raise
-                except BaseException as error:
-                    self._report(error)
-                    self._raised = True
-                    self._timed_out |= isinstance(error, KeyboardInterrupt)
-                    # Of several containers, this one is not what the code was written for.
-                    misfit = isinstance(error, TypeError | AttributeError | LookupError)
-                    if misfit and self._choices > 1 and names & patched:
-                        raise Unsuitable from None
+    def _run_cell(self, shell: Any, cell: int) -> None:
+        patched = {each.name for each in self._trial if each.container is None}
+        self.probe.cell, self.probe.line = cell, 0
+        for code, names in self._statements(shell, cell):
+            try:
+                with _time_limit():
+                    exec(code, shell.user_ns)
+            except Unsuitable:
+                raise
+            except BaseException as error:
+                self._report(error)
+                self._raised = True
+                self._timed_out |= isinstance(error, KeyboardInterrupt)
+                # Of several containers, this one is not what the code was written for.
+                misfit = isinstance(error, TypeError | AttributeError | LookupError)
+                if misfit and self._choices > 1 and names & patched:
+                    raise Unsuitable from None
 
     def _report(self, error: BaseException) -> None:
         frames = [

@@ -1,0 +1,130 @@
+"""Looks for one small edit that gives a lost result, as a teaching assistant would try a few."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+
+from grader.checks import Check, View
+from grader.judge.blame import Blame
+from grader.judge.edits import Edit, Editor
+from grader.judge.program import Program
+from grader.judge.rerun import Asking, Reruns, Trunk
+from grader.judge.search import Search
+from grader.judge.walk import Walked
+from grader.lineage.nodes import Node, Statement, ancestors
+
+BATCHES = (slice(0, 30), slice(30, 130))
+MOST_FOUND = 3
+
+
+@dataclass(frozen=True)
+class EditSearch:
+    real: Walked
+    blame: Blame
+    program: Program
+    reruns: Reruns
+
+    def edits_giving(self, goals: list[Check], is_thorough: bool) -> Asking[list[Edit]]:
+        """The likeliest that give one of these values, each of another statement."""
+        edits = self._edits()
+        for batch in BATCHES if is_thorough else BATCHES[:1]:
+            if found := edits[batch] and (yield from self._giving(edits[batch], goals)):
+                first = {each.statement: each for each in reversed(found)}
+                return [each for each in found if first[each.statement] is each][:MOST_FOUND]
+        return []
+
+    @cached_property
+    def suspects(self) -> dict[Statement, float]:
+        """The statements that may be at fault, each with how unlikely that is."""
+        state, nodes = self.blame.explanation, self.blame.nodes
+        near, edge = state.since_landmarks(self.blame.attempt.nodes)
+        # A statement may be at fault for what it leaves undone, and is then no ancestor.
+        cells = {node.step.cell for node in nodes}
+        idle = [
+            node
+            for node in state.lineage.nodes[: self._last_node.order + 1]
+            if node.step.cell in cells and node not in state.cleared
+        ]
+        costs = {node.statement: 1.5 for node in (*idle, *(near - edge))}
+        costs |= {node.statement: 0.5 for node in nodes}
+        costs |= dict.fromkeys(self.blame.suspects, 0.0)
+        costs |= {
+            each.function: cost + 0.5
+            for each, cost in costs.items()
+            if each.function and each.function not in costs
+        }
+        return {each: cost for each, cost in costs.items() if self._start(each) is not None}
+
+    def _edits(self) -> list[Edit]:
+        edits = {
+            (statement, edit.lines): replace(edit, cost=edit.cost + cost)
+            for statement, cost in self.suspects.items()
+            for edit in self._editor(statement).edits()
+        }
+        return sorted(
+            edits.values(),
+            key=lambda each: (each.cost, each.statement.cell, each.statement.line, each.lines),
+        )
+
+    def _editor(self, statement: Statement) -> Editor:
+        return Editor(statement, self.program.lines[statement.unit], self.blame.explanation)
+
+    def _start(self, statement: Statement, edit: Edit | None = None) -> int | None:
+        """The first top-level statement that must run again."""
+        if any(each.statement.key == statement.key for each in self.program.edits):
+            return None
+        at = self.program.position(statement)
+        joins_loop = edit and edit.kind == "indent" and not statement.tree.col_offset
+        return at - 1 if at and joins_loop else at
+
+    @cached_property
+    def _last_node(self) -> Node:
+        """Of the attempt, and of what its cell goes on to make of it."""
+        attempt = self.blame.attempt
+        later = self.blame.explanation.lineage.after(attempt.nodes)
+        own = [node for node in later if node.step.cell == attempt.step.cell]
+        return max((*attempt.nodes, *own), key=lambda node: node.order)
+
+    @cached_property
+    def _needed(self) -> set[int]:
+        lineage, last = self.blame.explanation.lineage, self._last_node
+        nodes = [
+            *ancestors([*self.blame.attempt.nodes, last]),
+            *(node for node in lineage.nodes[: last.order] if node.statement in self.suspects),
+        ]
+        return self.program.positions({node.step.id for node in nodes}, last.step)
+
+    def _giving(self, edits: list[Edit], goals: list[Check]) -> Asking[list[Edit]]:
+        """Each runs only from its own statement on, and only what leads to the attempt."""
+        starts = {each: self._start(each.statement, each) or 0 for each in edits}
+        codes = {each: self.program.edited(each).code(self._run_for(each)) for each in edits}
+        in_order, trunk, done = sorted(edits, key=starts.__getitem__), Trunk(), 0
+        for start, group in groupby(in_order, starts.__getitem__):
+            trunk.append([self.program.code(range(done, start)), *(codes[each] for each in group)])
+            done = start
+        trunk[0].insert(1, unedited := self.program.code(self._run_for(in_order[0])))
+        views = yield from self.reruns.of_branches(trunk)
+        absent = [each for each in goals if not self._has(views.get(unedited), each)]
+        return [
+            edit
+            for edit in edits
+            if any(self._has(views.get(codes[edit]), each) for each in absent)
+        ]
+
+    def _run_for(self, edit: Edit) -> list[int]:
+        start, own = self._start(edit.statement, edit) or 0, self._start(edit.statement) or 0
+        return sorted({start, own, *(at for at in self._needed if at > start)})
+
+    def _has(self, view: View | None, goal: Check) -> bool:
+        """Whether this run has the value, right or carried from a named mistake."""
+        state = self.real.state
+        if not view:
+            return False
+        search = Search(state.search.assignment, view)
+        own = {mistake for mistake, payer in state.charged if payer is goal}
+        return any(
+            not goal.is_rounded_copy(seen, view)
+            for mistakes in state.versions(goal)
+            if own.isdisjoint(mistakes) and not any(each.source for each in mistakes)
+            for seen, _ in search.matches(goal, mistakes)
+        )

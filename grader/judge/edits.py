@@ -1,0 +1,185 @@
+"""Lists the smallest changes to a statement: one operator, number, index, name or indent."""
+
+import ast
+import builtins
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher, get_close_matches
+from functools import cached_property
+from typing import Literal
+
+from grader.judge.explanation import Explanation
+from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, walk
+from grader.lineage.nodes import Node, Statement
+
+Kind = Literal["operator", "number", "index", "name", "indent"]
+_Change = tuple[float, Kind, ast.stmt | ast.expr, str]  # its cost, and what takes whose place
+
+INDENT = "    "
+NAMES_TRIED = 6  # in place of each
+# What an operator may have been meant to be, the likeliest first.
+MEANT: dict[type[ast.AST], tuple[str, ...]] = {
+    ast.Add: ("-", "*", "/"),
+    ast.Sub: ("+",),
+    ast.Mult: ("/", "+", "**", "@"),
+    ast.Div: ("*", "//"),
+    ast.FloorDiv: ("/",),
+    ast.Pow: ("*",),
+    ast.BitXor: ("**",),
+    ast.Eq: ("!=", ">"),
+    ast.NotEq: ("==",),
+    ast.Gt: ("<", "==", ">="),
+    ast.GtE: (">", "<"),
+    ast.Lt: (">", "<="),
+    ast.LtE: ("<", ">"),
+    ast.In: ("not in",),
+    ast.NotIn: ("in",),
+}
+
+
+@dataclass(frozen=True)
+class Edit:
+    """New lines for a cell's code as the probe gave it, which has one statement to a line."""
+
+    statement: Statement
+    kind: Kind
+    lines: tuple[str, ...]  # from the statement's first line on
+    cost: float  # the lower, the likelier
+
+
+@dataclass(frozen=True)
+class Editor:
+    statement: Statement
+    code: list[str]  # the lines of its cell
+    state: Explanation
+
+    def edits(self) -> Iterator[Edit]:
+        changes = [
+            *_of_statement(self.statement.tree),
+            *(each for part in self._parts for each in _of_expression(part)),
+            *self._of_names(),
+        ]
+        for cost, kind, old, new in changes:
+            if old.lineno == old.end_lineno == self.statement.tree.lineno:
+                line = self.code[old.lineno - 1].encode()  # offsets count bytes
+                spliced = line[: old.col_offset] + new.encode() + line[old.end_col_offset :]
+                yield Edit(self.statement, kind, (spliced.decode(),), cost)
+        yield from self._of_indent()
+
+    @cached_property
+    def _parts(self) -> list[ast.expr]:
+        """Its own expressions, without those of the statements that it holds."""
+        parts = ast.iter_child_nodes(self.statement.tree)
+        own = [each for part in parts if not isinstance(part, ast.stmt) for each in walk(part)]
+        return [each for each in own if isinstance(each, ast.expr)]
+
+    def _of_indent(self) -> Iterator[Edit]:
+        tree = self.statement.tree
+        own = self.code[tree.lineno - 1 : tree.end_lineno]
+        if isinstance(tree, ast.FunctionDef | ast.ClassDef) or tree.lineno == 1:
+            return
+        above, below = self.code[tree.lineno - 2], self.code[tree.end_lineno :][:1]
+        if _depth(above) > tree.col_offset:  # it follows a block, and may belong in it
+            yield Edit(self.statement, "indent", tuple(INDENT + each for each in own), 1)
+        is_last = _depth("".join(below)) < tree.col_offset <= _depth(above)
+        if is_last and tree.col_offset > len(INDENT) * bool(self.statement.function):
+            yield Edit(self.statement, "indent", tuple(each[len(INDENT) :] for each in own), 1)
+
+    def _of_names(self) -> Iterator[_Change]:
+        lineage = self.state.lineage
+        unbound = {node.unbound for node in lineage.nodes} - {""}
+        callees = {each.func for each in self._parts if isinstance(each, ast.Call)}
+        for name in [each for each in self._parts if isinstance(each, ast.Name)]:
+            if isinstance(name.ctx, ast.Store):
+                if name.id not in lineage.names_read:
+                    for new in get_close_matches(name.id, {*unbound, *self._variables} - {name.id}):
+                        yield 0.5, "name", name, new
+            elif name.id in unbound:
+                functions = [getattr(each.tree, "name", "") for each in lineage.definitions]
+                known = {*self._variables, *functions, *dir(builtins), *lineage.names_read}
+                for at, new in enumerate(get_close_matches(name.id, known - unbound, cutoff=0.5)):
+                    yield at / 2, "name", name, new
+            if name.id in {*self._variables, *unbound} and name not in callees:
+                others = [
+                    (cost - SequenceMatcher(None, name.id, new).ratio(), new)
+                    for new, cost in self._variables.items()
+                    if new != name.id
+                ]
+                extra = isinstance(name.ctx, ast.Store) - (name.id in unbound)
+                for cost, new in sorted(others)[:NAMES_TRIED]:
+                    yield 2 + cost + extra, "name", name, new
+
+    @cached_property
+    def _variables(self) -> dict[str, float]:
+        """Those in reach, each with how unlikely it is to have been meant."""
+        lineage, statement = self.state.lineage, self.statement
+        last = max(node.order for node in lineage.in_statement(statement))
+        bindings = [
+            node
+            for node in lineage.nodes[: last + 1]
+            if isinstance(node.tree, ast.Name) and node.name
+            if node.statement.function in (None, statement.function)
+        ]
+        costs = {node.name: self._remoteness(node) for node in bindings}
+        if function := statement.function:
+            parameters = [each for each in walk(function.tree) if isinstance(each, ast.arg)]
+            costs |= {each.arg: 0 if self._is_idle(each.arg) else 0.75 for each in parameters}
+        return costs
+
+    def _remoteness(self, binding: Node) -> float:
+        own, other = self.statement, binding.statement
+        is_near = (other.unit, other.function) == (own.unit, own.function)
+        cost = 0.75 + abs(own.line - other.line) / 20 if is_near else 2
+        is_result = not self.state.landmarks.keys().isdisjoint(
+            [binding, *binding.parents, *self.state.lineage.uses([binding])]
+        )
+        return cost - 0.75 * self._is_idle(binding.name) - 0.75 * (is_result and not is_near)
+
+    def _is_idle(self, name: str) -> bool:
+        if function := self.statement.function:
+            uses = [each for each in walk(function.tree) if getattr(each, "id", "") == name]
+            if uses or name not in self.state.lineage.names_read:
+                return not any(isinstance(getattr(each, "ctx", None), ast.Load) for each in uses)
+        return name not in self.state.lineage.names_read
+
+
+def _depth(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _code(tree: ast.AST) -> str:
+    return f"({ast.unparse(tree)})"
+
+
+def _of_statement(tree: ast.stmt) -> Iterator[_Change]:
+    match tree:
+        case ast.AugAssign(target, operator, value):
+            others = [each for each in ("+", "-", *MEANT.get(type(operator), ())[:1], "")]
+            for at, new in enumerate(dict.fromkeys(others)):
+                yield at / 4, "operator", tree, f"{ast.unparse(target)} {new}= {ast.unparse(value)}"
+        case ast.Assign([target], value) if tree.col_offset:
+            for new in ("+", "-"):
+                yield 1, "operator", tree, f"{ast.unparse(target)} {new}= {ast.unparse(value)}"
+    if isinstance(tree, ast.Assign | ast.AugAssign | ast.Return) and tree.value:
+        yield 1.5, "operator", tree.value, f"-{_code(tree.value)}"
+
+
+def _of_expression(tree: ast.expr) -> Iterator[_Change]:
+    match tree:
+        case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
+            for at, new in enumerate(MEANT.get(type(operator), ())):
+                yield 0.5 + at / 4, "operator", tree, f"({_code(left)} {new} {_code(right)})"
+        case ast.UnaryOp(ast.USub() | ast.Invert() | ast.Not(), operand):
+            yield 1.25, "operator", tree, _code(operand)
+        case ast.Constant(int(number)) if type(number) is int and number < 4:
+            for new_number in {number + 1, abs(number - 1)}:
+                yield 0.75 + (new_number > 1), "number", tree, str(new_number)
+        case ast.Slice(lower, upper, None) if lower or upper:
+            yield 0.75, "index", tree, ast.unparse(ast.Slice(upper, lower))
+        case ast.Subscript(table, ast.Tuple([row, column])):
+            yield 0.5, "index", tree, f"{_code(table)}[{ast.unparse(column)}, {ast.unparse(row)}]"
+        case ast.Subscript(ast.Subscript(table, row), column):
+            yield 0.5, "index", tree, f"{_code(table)}[{ast.unparse(column)}][{ast.unparse(row)}]"
+        case ast.Call(_, arguments) if called_name(tree) in SHOWING_CALLS:
+            for each in [each for each in arguments if isinstance(each, ast.Call | ast.BinOp)]:
+                yield 2, "operator", each, f"-{_code(each)}"
