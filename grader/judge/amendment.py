@@ -9,15 +9,20 @@ from grader.judge.blame import Blame
 from grader.judge.editing import EditSearch
 from grader.judge.edits import Edit
 from grader.judge.program import Program
+from grader.judge.repair import Repaired
 from grader.judge.rerun import Asking, Reruns
 from grader.judge.ruling import Ruling
-from grader.judge.search import Search
+from grader.judge.search import Search, prominence
+from grader.judge.verdicts import rule
 from grader.judge.walk import Walked, walk
 from grader.lineage.nodes import Node
+from grader.records.evidence import Observation
 from grader.records.findings import HARD_CODED
 
 Rulings = dict[Check, Ruling]
 MAX_SEARCHES = 3
+FEW, SOME, MANY = 30, 110, 250  # edits: more where points are at stake, and not only the place
+MOST_TRIED = 4  # on the whole notebook, of each batch
 
 
 def amended(
@@ -25,31 +30,50 @@ def amended(
 ) -> Asking[Rulings]:
     program, searches = Program(real.state.lineage), 0
     for check in [each for each in rulings if each in required]:
-        ruling, lost = rulings[check], [each for each in rulings if not rulings[each].is_earned]
+        ruling = rulings[check]
         blame = ruling.blame or ruling.stranger
-        if not blame or check not in lost or ruling.edit or searches == MAX_SEARCHES:
+        if not blame or ruling.edit or searches == MAX_SEARCHES:
             continue
         search = EditSearch(real, blame, program, reruns)
-        is_alone = sum(rulings[each].verdict.status == "fail" for each in lost) < 2
-        if not _may_help(check, ruling, search, is_alone):
-            continue
-        searches += 1
-        bystanders = real.state.search.assignment.bystanders
-        goals = [check, *(each for each in bystanders if each.charged_to == check.id)]
-        for edit in (yield from search.edits_giving(goals, not ruling.verdict.diagnosis)):
-            outcome = yield from _tried(edit, program, real, [*rulings], reruns)
-            if outcome and outcome.gives(check) and not outcome.spoils(real):
-                rulings = rulings | outcome.rulings(rulings, real, check, blame)
-                program = program.edited(edit)
-                break
+        if count := _edits_worth_trying(check, rulings, search):
+            searches += 1
+            if outcome := (yield from _best_outcome(check, rulings, search, count)):
+                rulings = rulings | outcome.rulings(rulings, real, blame)
+                program = program.edited(outcome.edit)
     return rulings
 
 
-def _may_help(check: Check, ruling: Ruling, search: EditSearch, is_alone: bool) -> bool:
-    expected = search.real.state.search.expected(check)
+def _edits_worth_trying(check: Check, rulings: Rulings, search: EditSearch) -> int:
+    ruling, expected = rulings[check], search.real.state.search.expected(check)
     if ruling.verdict.diagnosis == HARD_CODED or (check.sort == "number" and math.isinf(expected)):
-        return False  # much gives an infinity
-    return not (is_alone and ruling.blame) or len(search.suspects) > 1
+        return 0  # much gives an infinity
+    if ruling.stranger or len(_failed(rulings)) > 1:
+        return MANY if not ruling.verdict.diagnosis else SOME
+    return FEW if ruling.verdict.diagnosis else SOME
+
+
+def _failed(rulings: Rulings) -> set[Check]:
+    return {check for check, ruling in rulings.items() if ruling.blame and not ruling.edit}
+
+
+def _best_outcome(
+    check: Check, rulings: Rulings, search: EditSearch, count: int
+) -> Asking["_Outcome | None"]:
+    """The likeliest edit of those that restore most. None that spoils a right result will do."""
+    real, best, most = search.real, None, 0
+    bystanders = real.state.search.assignment.bystanders
+    goals = [check, *(each for each in bystanders if each.charged_to == check.id)]
+    for batch in search.batches(count):
+        for edit in (yield from search.giving(batch, goals))[:MOST_TRIED]:
+            outcome = yield from _tried(edit, search.program, real, [*rulings], search.reruns)
+            if outcome and outcome.gives(check) and not outcome.spoils(real):
+                if all(map(outcome.gives, _failed(rulings))):
+                    return outcome
+                restored = sum(outcome.gives(each) for each in rulings if not real.earns(each))
+                best, most = (outcome, restored) if restored > most else (best, most)
+        if best:
+            break
+    return best
 
 
 def _tried(
@@ -70,9 +94,8 @@ class _Outcome:
 
     def gives(self, check: Check) -> bool:
         """Whether the notebook now has this value, and has it by way of the edit."""
-        state = self.edited.state
-        return (self.edited.earns(check) or bool(check.charged_to)) and any(
-            not self._changed.isdisjoint(state.lineage.nodes_of(each)) for each in state.seen(check)
+        return self.edited.earns(check) and any(
+            map(self._is_changed, self.edited.state.seen(check))
         )
 
     def spoils(self, real: Walked) -> bool:
@@ -83,41 +106,48 @@ class _Outcome:
             if seen.step.cell in cells and check.is_distinctive(real.state.search.expected(check))
         )
 
-    def rulings(self, old: Rulings, real: Walked, check: Check, blame: Blame) -> Rulings:
-        restored = [each for each in old if not old[each].is_earned and self.gives(each)]
-        payer = self._first_spoilt(old, real, restored) or check
-        why = "One small edit gives the right result."
-        charge = Ruling(Verdict("fail"), why, blame=blame, edit=self.edit)
-        new = {payer: charge}
-        if old[payer].verdict.status == "fail":
-            verdict = replace(old[payer].verdict, doubt=None)
-            new = {payer: replace(old[payer], verdict=verdict, edit=self.edit)}
-        for each, ruling in old.items():
-            is_freed = each in restored and each.id != payer.id
-            follows = [each.id for each in restored if each.id in ruling.verdict.follows]
-            if is_freed or (follows and self.gives(each)):
-                verdict = Verdict("carried", ruling.verdict.observation, follows=(payer.id,))
-                new[each] = Ruling(verdict, f"The edit that puts {payer.id} right restores it.")
-            elif each in restored and each is not payer:  # another part of it
-                new[each] = replace(ruling, edit=self.edit)
+    def rulings(self, old: Rulings, real: Walked, blame: Blame) -> Rulings:
+        lost = {each.id for each in old if not old[each].is_earned and self.gives(each)}
+        restored = [
+            each
+            for each, ruling in old.items()
+            if self.gives(each)
+            and (not ruling.is_earned or lost.intersection(ruling.verdict.follows))
+        ]
+        payer = next(each for each in old if each in restored or self._is_remade(each, real))
+        new = {}
+        for each in restored:
+            verdict = Verdict("carried", old[each].verdict.observation, follows=(payer.id,))
+            new[each] = Ruling(verdict, f"The edit that puts {payer.id} right restores it.")
+        # What looked like the same mistake again may have been no attempt at that task.
+        for each, ruling in rule(Repaired(self.edited, self.edited), [*old]).items():
+            if ruling.verdict.status == "missing" and lost.intersection(old[each].verdict.follows):
+                new[each] = Ruling(Verdict("missing"), ruling.why)
+        for each in [each for each in (payer, *restored) if each.id == payer.id]:  # all its parts
+            why = "One small edit gives the right result."
+            is_known = old[each].verdict.status == "fail"
+            ruling = old[each] if is_known else Ruling(Verdict("fail"), why, blame=blame)
+            new[each] = replace(ruling, verdict=replace(ruling.verdict, doubt=None), edit=self.edit)
         return new
 
-    def _first_spoilt(self, old: Rulings, real: Walked, restored: list[Check]) -> Check | None:
-        """It may be one that was thought right, since later results seemed to follow from it."""
-        state = self.edited.state
-        spoilt = {each.id for each in restored}
-        spoilt |= {
-            each.id
-            for each in old
-            if real.earns(each) and each not in real.found and self.gives(each)
-        }
-        spoilt |= {
-            each.charged_to
-            for each in state.search.assignment.bystanders
-            if not real.state.seen(each) and self.gives(each)
-            if any(one.id == each.charged_to and self.gives(one) for one in old)
-        }
-        return next((each for each in old if each.id in spoilt), None)
+    def _is_remade(self, check: Check, real: Walked) -> bool:
+        """Whether the edit gives the first version of this, where only a later one was right."""
+
+        def first(run: Walked) -> Observation | None:
+            seen = run.state.seen(check)
+            return min(
+                seen,
+                key=lambda each: (prominence(each), each.step.cell, each.step.node),
+                default=None,
+            )
+
+        new, old = first(self.edited), first(real)
+        if not new or check.sort in (None, "number") or not self._is_changed(new):
+            return False
+        return not old or (old.step.cell, old.name) != (new.step.cell, new.name)
+
+    def _is_changed(self, seen: Observation) -> bool:
+        return not self._changed.isdisjoint(self.edited.state.lineage.nodes_of(seen))
 
     @cached_property
     def _changed(self) -> set[Node]:

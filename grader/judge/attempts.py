@@ -21,6 +21,7 @@ from grader.lineage.nodes import Node, Statement
 from grader.records.evidence import Grid, Observation, Outline, Sequence, Step, Symbols
 
 RESULT_ROLES = ("bound", "returned", "shown", "printed")
+COUNTING_CALLS = frozenset(("count_nonzero", "count", "eq", "ne", "gt", "lt"))
 MAX_ATTEMPTS, MAX_COPIES = 400, 80
 
 
@@ -269,7 +270,7 @@ def _is_more_than_read_off(seen: Observation, state: Explanation) -> bool:
         return True
     work = ast.Compare if seen.value in _plain_numbers(state)[0] else ast.Compare | ast.BinOp
     own = state.own(nodes)
-    return any(isinstance(node.tree, work) or "count_nonzero" in node.operations for node in own)
+    return any(isinstance(node.tree, work) or node.operations & COUNTING_CALLS for node in own)
 
 
 def _plain_numbers(state: Explanation) -> tuple[set[float], NDArray[np.float64]]:

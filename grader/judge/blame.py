@@ -7,7 +7,7 @@ from functools import cached_property
 
 from grader.judge.attempts import Attempt
 from grader.judge.explanation import Explanation
-from grader.kernel.probe.syntax import root_name, written_targets
+from grader.kernel.probe.syntax import written_targets
 from grader.lineage.nodes import Node, Statement, ancestors
 from grader.records.evidence import Step
 
@@ -153,7 +153,8 @@ class Blame:
             for name in re.findall(r"'(\w+)'", step.error.message)[:1]
         }
         return any(
-            isinstance(node.tree, ast.Call) and root_name(node.tree.func) in names
+            isinstance(node.tree, ast.Call)
+            and ast.unparse(node.tree.func).partition(".")[0] in names
             for node in self.nodes
         )
 

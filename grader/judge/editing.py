@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from grader.checks import Check, View
 from grader.judge.blame import Blame
@@ -13,8 +13,7 @@ from grader.judge.search import Search
 from grader.judge.walk import Walked
 from grader.lineage.nodes import Node, Statement, ancestors
 
-BATCHES = (slice(0, 30), slice(30, 130))
-MOST_FOUND = 3
+BATCHES = (0, 30, 110, None)
 
 
 @dataclass(frozen=True)
@@ -24,14 +23,10 @@ class EditSearch:
     program: Program
     reruns: Reruns
 
-    def edits_giving(self, goals: list[Check], is_thorough: bool) -> Asking[list[Edit]]:
-        """The likeliest that give one of these values, each of another statement."""
-        edits = self._edits()
-        for batch in BATCHES if is_thorough else BATCHES[:1]:
-            if found := edits[batch] and (yield from self._giving(edits[batch], goals)):
-                first = {each.statement: each for each in reversed(found)}
-                return [each for each in found if first[each.statement] is each][:MOST_FOUND]
-        return []
+    def batches(self, count: int) -> list[list[Edit]]:
+        """The likeliest edits, with the few that usually suffice in a batch of their own."""
+        edits = self._edits()[:count]
+        return [batch for start, stop in pairwise(BATCHES) if (batch := edits[start:stop])]
 
     @cached_property
     def suspects(self) -> dict[Statement, float]:
@@ -40,12 +35,14 @@ class EditSearch:
         near, edge = state.since_landmarks(self.blame.attempt.nodes)
         # A statement may be at fault for what it leaves undone, and is then no ancestor.
         cells = {node.step.cell for node in nodes}
-        idle = [
-            node
-            for node in state.lineage.nodes[: self._last_node.order + 1]
-            if node.step.cell in cells and node not in state.cleared
-        ]
-        costs = {node.statement: 1.5 for node in (*idle, *(near - edge))}
+        beside = state.lineage.nodes[: self._last_node.order + 1]
+        beside = [node for node in beside if node.step.cell in cells]
+        # Or for giving the right value of something else.
+        inputs, firsts = state.since_landmarks(self.blame.attempt.nodes, state.first_landmarks)
+        makers = {node.step for node in firsts}
+        inputs |= {node for node in ancestors(firsts) if node.step in makers}
+        costs = {node.statement: 2.0 for node in (*beside, *inputs)}
+        costs |= {node.statement: 1.25 for node in {*beside} - state.cleared | near - edge}
         costs |= {node.statement: 0.5 for node in nodes}
         costs |= dict.fromkeys(self.blame.suspects, 0.0)
         costs |= {
@@ -60,6 +57,7 @@ class EditSearch:
             (statement, edit.lines): replace(edit, cost=edit.cost + cost)
             for statement, cost in self.suspects.items()
             for edit in self._editor(statement).edits()
+            if edit.kind != "sign" or self.blame.attempt.is_number or self.blame.failure
         }
         return sorted(
             edits.values(),
@@ -94,8 +92,8 @@ class EditSearch:
         ]
         return self.program.positions({node.step.id for node in nodes}, last.step)
 
-    def _giving(self, edits: list[Edit], goals: list[Check]) -> Asking[list[Edit]]:
-        """Each runs only from its own statement on, and only what leads to the attempt."""
+    def giving(self, edits: list[Edit], goals: list[Check]) -> Asking[list[Edit]]:
+        """Those that give one of these values. Each runs only what leads to the attempt."""
         starts = {each: self._start(each.statement, each) or 0 for each in edits}
         codes = {each: self.program.edited(each).code(self._run_for(each)) for each in edits}
         in_order, trunk, done = sorted(edits, key=starts.__getitem__), Trunk(), 0

@@ -12,7 +12,7 @@ from grader.judge.explanation import Explanation
 from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, walk
 from grader.lineage.nodes import Node, Statement
 
-Kind = Literal["operator", "number", "index", "name", "indent"]
+Kind = Literal["operator", "sign", "number", "index", "name", "indent"]
 _Change = tuple[float, Kind, ast.stmt | ast.expr, str]  # its cost, and what takes whose place
 
 INDENT = "    "
@@ -93,7 +93,7 @@ class Editor:
             if isinstance(name.ctx, ast.Store):
                 if name.id not in lineage.names_read:
                     for new in get_close_matches(name.id, {*unbound, *self._variables} - {name.id}):
-                        yield 0.5, "name", name, new
+                        yield 0 if new in unbound else 0.5, "name", name, new
             elif name.id in unbound:
                 functions = [getattr(each.tree, "name", "") for each in lineage.definitions]
                 known = {*self._variables, *functions, *dir(builtins), *lineage.names_read}
@@ -113,18 +113,20 @@ class Editor:
     def _variables(self) -> dict[str, float]:
         """Those in reach, each with how unlikely it is to have been meant."""
         lineage, statement = self.state.lineage, self.statement
-        last = max(node.order for node in lineage.in_statement(statement))
+        own = lineage.in_statement(statement)
+        last, targets = own[-1].order, getattr(statement.tree, "targets", ())
         bindings = [
             node
             for node in lineage.nodes[: last + 1]
-            if isinstance(node.tree, ast.Name) and node.name
+            if isinstance(node.tree, ast.Name) and node.name and node.tree not in targets
             if node.statement.function in (None, statement.function)
         ]
         costs = {node.name: self._remoteness(node) for node in bindings}
         if function := statement.function:
             parameters = [each for each in walk(function.tree) if isinstance(each, ast.arg)]
             costs |= {each.arg: 0 if self._is_idle(each.arg) else 0.75 for each in parameters}
-        return costs
+        beside = {each.id for each in self._parts if isinstance(each, ast.Name)}
+        return {name: min(cost, 0.75) if name in beside else cost for name, cost in costs.items()}
 
     def _remoteness(self, binding: Node) -> float:
         own, other = self.statement, binding.statement
@@ -154,14 +156,15 @@ def _code(tree: ast.AST) -> str:
 def _of_statement(tree: ast.stmt) -> Iterator[_Change]:
     match tree:
         case ast.AugAssign(target, operator, value):
-            others = [each for each in ("+", "-", *MEANT.get(type(operator), ())[:1], "")]
+            others = ("+", "-", *MEANT.get(type(operator), ())[:1], "")
             for at, new in enumerate(dict.fromkeys(others)):
                 yield at / 4, "operator", tree, f"{ast.unparse(target)} {new}= {ast.unparse(value)}"
         case ast.Assign([target], value) if tree.col_offset:
             for new in ("+", "-"):
                 yield 1, "operator", tree, f"{ast.unparse(target)} {new}= {ast.unparse(value)}"
-    if isinstance(tree, ast.Assign | ast.AugAssign | ast.Return) and tree.value:
-        yield 1.5, "operator", tree.value, f"-{_code(tree.value)}"
+    result = tree.value if isinstance(tree, ast.Assign | ast.AugAssign | ast.Return) else None
+    if isinstance(result, ast.Call | ast.BinOp | ast.IfExp | ast.Name):
+        yield 1.5, "sign", result, f"-{_code(result)}"
 
 
 def _of_expression(tree: ast.expr) -> Iterator[_Change]:
@@ -182,4 +185,4 @@ def _of_expression(tree: ast.expr) -> Iterator[_Change]:
             yield 0.5, "index", tree, f"{_code(table)}[{ast.unparse(column)}][{ast.unparse(row)}]"
         case ast.Call(_, arguments) if called_name(tree) in SHOWING_CALLS:
             for each in [each for each in arguments if isinstance(each, ast.Call | ast.BinOp)]:
-                yield 2, "operator", each, f"-{_code(each)}"
+                yield 2, "sign", each, f"-{_code(each)}"

@@ -79,6 +79,16 @@ class Explanation:
                             marks[node].add(check)
         return {node: frozenset(checks) for node, checks in marks.items()}
 
+    @cached_property
+    def first_landmarks(self) -> dict[Node, frozenset[Check]]:
+        """Less those that only pass a value on."""
+        marks = self.landmarks
+        repeats = {
+            checks: self.lineage.after(node for node in marks if marks[node] == checks)
+            for checks in set(marks.values())
+        }
+        return {node: checks for node, checks in marks.items() if node not in repeats[checks]}
+
     def _is_sure(self, check: Check, seen: Observation, expected: object) -> bool:
         if check.sort == "number":
             return check.is_distinctive(expected) and self.search.is_original(check, seen)

@@ -79,7 +79,8 @@ def _cause_of(failure: Step, lineage: Lineage, sound: set[Statement]) -> Place:
         ]:
             return _place(_last(fractions).statement)
     inner = lineage.failed_statements(failure)[1:]
-    return (failure.cell, failure.line) if inner and inner[-1] in sound else failure.place
+    was_miscalled = inner and inner[-1] in sound and failure.error.type != "NameError"
+    return (failure.cell, failure.line) if was_miscalled else failure.place
 
 
 def _misspelt(failed: list[Node], lineage: Lineage) -> Node | None:

@@ -1,7 +1,7 @@
 """Pairs each check that no value explains with its attempt, by inputs and by place."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from grader.checks import Check
@@ -17,13 +17,22 @@ UNLIKELY = 0.75
 MISPLACED = 0.25  # the cost of each further one, beside 1 for a wrong input
 
 
-def pair(state: Explanation, checks: list[Check], found: Mapping[Check, Observation]) -> "Pairing":
-    """The best fits choose first. `found` has the results that need no attempt."""
+def pair(
+    state: Explanation,
+    checks: list[Check],
+    found: Mapping[Check, Observation],
+    charged: Collection[str],
+) -> "Pairing":
+    """The best fits choose first.
+
+    `found` has the results that need no attempt, and `charged` the steps whose failure is paid for.
+    """
     nodes = {check: state.lineage.nodes_of(seen) for check, seen in found.items()}
     spent = {node for each in nodes.values() for node in each}
     behind = ancestors(spent, state.landmarks.keys() - spent)
     free = [each for each in attempts_in(state) if _is_result(each, state)]
     free = [each for each in free if not (each.is_number and behind.issuperset(each.nodes))]
+    free = [each for each in free if each.step.id not in charged]
     places = {
         check: own[-1].order for check, own in nodes.items() if own and check.sort == "number"
     }
@@ -97,7 +106,7 @@ class Pairing:
             and (each.is_number or not each.observation)
             and not each.is_repeat
             and self._is_in_place(check, each)
-            and any(map(has_table, self.fitter.inputs(each)))
+            and (any(map(has_table, self.fitter.inputs(each))) or not each.observation)
             and self.fitter.state.lineage.trained.isdisjoint(each.nodes)
         )
         return max(strangers, key=lambda each: each.is_number, default=None)

@@ -58,6 +58,8 @@ def finding(search: Search, check: Check, ruling: Ruling, sound: set[Statement])
     made_by = ruling.made_by or (check.made_by(seen, search.main) if seen and blame else "")
     if ruling.edit:
         fix_at = ruling.edit.statement.cell, ruling.edit.statement.line
+    elif ruling.stranger and any(node.unbound for node in ruling.stranger.nodes):
+        fix_at = place_to_fix(ruling.stranger, check, "", sound)
     elif blame:
         fix_at = place_to_fix(blame, check, made_by, sound)
     return Finding(

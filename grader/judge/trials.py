@@ -173,15 +173,14 @@ class _Planner:
         is_blank = search.is_unchanged(seen) and isinstance(
             attempt.nodes[-1].statement.tree, ast.Assign
         )
-        if is_blank and not get_close_matches(
-            attempt.name, {each.unbound for each in self.state.lineage.nodes}
-        ):
-            return None  # nothing tried to fill it, not even under a misspelt name
+        unbound = {each.unbound for each in self.state.lineage.nodes}
+        # Nothing tried to fill it, not even under a misspelt name.
+        is_untouched = is_blank and not get_close_matches(attempt.name, unbound)
         inputs = Fitter.of(self.state).inputs(attempt)
         if any(map(has_result, inputs)):
             return None
         gap = check.gap(seen, search.expected(check), search.main)
-        return None if gap is None or gap > 2 else 1 + gap / 2
+        return None if gap is None or gap > 2 else 1 + gap / 2 + is_untouched
 
     def _may_be_replaced(self, attempt: Attempt) -> bool:
         if attempt.is_repeat:
@@ -210,9 +209,12 @@ class _Planner:
             return False  # a position
         if check.sort != "tokens":
             return self._is_absent(check)
-        parts = [each.slice for each in uses if isinstance(each, ast.Subscript)]
+        names = {node.tree for node in unbound.nodes}
+        parts = [
+            each.slice for each in uses if isinstance(each, ast.Subscript) and each.value in names
+        ]
         is_map = bool(parts) and not any(isinstance(each, ast.Slice | ast.Tuple) for each in parts)
-        return is_map if isinstance(check, Codec) else not parts
+        return is_map or not (parts or isinstance(check, Codec))
 
     def _is_absent(self, check: Check) -> bool:
         seen = self.state.seen(check)

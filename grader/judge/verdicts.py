@@ -18,8 +18,9 @@ from grader.judge.pairing import pair
 from grader.judge.repair import Repaired
 from grader.judge.ruling import Ruling
 from grader.judge.search import Origin
-from grader.judge.trials import Patch
+from grader.judge.trials import Patch, restorable
 from grader.judge.walk import Walked
+from grader.kernel.probe.syntax import SHOWING_CALLS
 from grader.records.evidence import Observation, Step
 from grader.records.findings import HARD_CODED
 
@@ -103,7 +104,10 @@ class _Bench:
         idle = [
             each for each in bystanders if each.sort == "number" and not latest.state.seen(each)
         ]
-        pairing = pair(latest.state, [*rest, *idle], latest.found)
+        # A statement that only fills a variable is no attempt at another task.
+        failures = {each.blame.failure for each in self.charges}
+        charged = {each.id for each in failures if each and not _shows(each, latest.state)}
+        pairing = pair(latest.state, [*rest, *idle], latest.found, charged)
         pairs = pairing.pairs
         for check in rest:
             ruling = self._uncomputed(check, pairs.get(check))
@@ -153,12 +157,13 @@ class _Bench:
         elif wrong.sort == "tokens":  # unless it is only a later use that has the name wrong
             names = {node.name for node in state.lineage.nodes}
             is_misspelt = get_close_matches(patch.attempt.name, names, cutoff=0.85)
-            is_the_one = not patch.before or (isinstance(wrong, Codec) and not is_misspelt)
+            is_size = patch.supply and not isinstance(wrong, Codec)
+            is_the_one = not (patch.before and (is_size or is_misspelt))
         else:
             is_the_one = len({each.id for each in spoilt}) > 1 and not is_right_one_used
         if own and (not real.earns(own) or (own is wrong and is_the_one)):
             return own
-        following = [each for each in spoilt if each in state.followers(wrong)]
+        following = [each for each in spoilt if each in restorable(state, wrong)]
         return next(iter(following or spoilt), None)
 
     def _mended(self, payer: Check, patch: Patch, blame: Blame) -> Ruling:
@@ -239,6 +244,10 @@ def _missing(state: Explanation, stranger: Attempt | None) -> Ruling:
     return Ruling(
         Verdict("missing", doubt=doubt), "Nothing has its value or its inputs.", stranger=failure
     )
+
+
+def _shows(step: Step, state: Explanation) -> bool:
+    return any(node.operations & SHOWING_CALLS for node in state.lineage.in_step(step))
 
 
 def _lacks(step: Step, earlier: Attempt) -> bool:

@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from grader.kernel.probe.recorder import Probe
 
 PROGRAM_SECONDS = 1.5
+MAX_DESCRIPTORS = 64
 MAX_ENDLESS = 3  # programs, after which no more are tried
 
 
@@ -27,9 +29,21 @@ def run_branches(probe: "Probe", trunk: list[list[int]], run_cell: Callable[[int
     endless, probe.watches_loops = 0, not trunk
     for shared, *branches in trunk:
         run_trial(shared)
+        positions = _file_positions()
         for cell in branches:
             if endless < MAX_ENDLESS:
                 endless += not _ends(probe, partial(run_trial, cell))
+            for descriptor, position in positions.items():
+                os.lseek(descriptor, position, os.SEEK_SET)
+
+
+def _file_positions() -> dict[int, int]:
+    """A fork shares these, so a file that one program reads would be empty for the next."""
+    positions = {}
+    for descriptor in range(MAX_DESCRIPTORS):
+        with suppress(OSError):
+            positions[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
+    return positions
 
 
 def _ends(probe: "Probe", program: Callable[[], None]) -> bool:
