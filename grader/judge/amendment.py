@@ -62,7 +62,8 @@ def _best_outcome(
     """The likeliest edit of those that restore most. None that spoils a right result will do."""
     real, best, most = search.real, None, 0
     bystanders = real.state.search.assignment.bystanders
-    goals = [check, *(each for each in bystanders if each.charged_to == check.id)]
+    inputs = [each for each in bystanders if each.charged_to == check.id]
+    goals = [check, *(each for each in inputs if not real.state.seen(each))]
     for batch in search.batches(count):
         for edit in (yield from search.giving(batch, goals))[:MOST_TRIED]:
             outcome = yield from _tried(edit, search.program, real, [*rulings], search.reruns)

@@ -12,7 +12,7 @@ from grader.checks import Check, View
 from grader.judge.attempts import Attempt
 from grader.judge.explanation import Explanation
 from grader.judge.search import Search
-from grader.judge.trials import Spot, Trial, restorable, spot_of
+from grader.judge.trials import Spot, Trial, is_stub, restorable, spot_of
 from grader.judge.walk import Walked, walk
 from grader.records.evidence import Evidence, Observation
 
@@ -83,7 +83,11 @@ class Repaired:
             if check.sort == "number" and self.latest.earns(check)
             if not changed.isdisjoint(state.lineage.nodes_of(seen))
         )
-        if restored <= broken:
+        # A blank table is as good as typed, unless the notebook goes on as if it were filled.
+        fills_stub = any(
+            each.check.sort == "table" and is_stub(each.attempt, state) for each in fresh
+        )
+        if restored <= broken + fills_stub:
             return ()
         errors, last = sum(bool(step.error) for step in view.evidence.steps), trial[-1]
         gain, rank = restored + len(given & lost), search.everything.index(last.check)

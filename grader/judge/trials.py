@@ -61,6 +61,16 @@ def key(trial: Trial) -> Hashable:
     )
 
 
+def is_stub(attempt: Attempt, state: Explanation) -> bool:
+    """A blank that nothing tried to fill, not even under a misspelt name."""
+    seen, unbound = attempt.observation, {each.unbound for each in state.lineage.nodes}
+    return (
+        bool(seen and state.search.is_unchanged(seen))
+        and isinstance(attempt.nodes[-1].statement.tree, ast.Assign)
+        and not get_close_matches(attempt.name, unbound)
+    )
+
+
 def restorable(state: Explanation, check: Check) -> list[Check]:
     """The checks that a right value of this one could restore."""
     checks = state.search.assignment.checks
@@ -170,17 +180,11 @@ class _Planner:
         search, seen = self.state.search, attempt.observation
         if not seen or attempt.is_repeat or check.sort == "number":
             return None
-        is_blank = search.is_unchanged(seen) and isinstance(
-            attempt.nodes[-1].statement.tree, ast.Assign
-        )
-        unbound = {each.unbound for each in self.state.lineage.nodes}
-        # Nothing tried to fill it, not even under a misspelt name.
-        is_untouched = is_blank and not get_close_matches(attempt.name, unbound)
         inputs = Fitter.of(self.state).inputs(attempt)
         if any(map(has_result, inputs)):
             return None
         gap = check.gap(seen, search.expected(check), search.main)
-        return None if gap is None or gap > 2 else 1 + gap / 2 + is_untouched
+        return None if gap is None or gap > 2 else 1 + gap / 2 + is_stub(attempt, self.state)
 
     def _may_be_replaced(self, attempt: Attempt) -> bool:
         if attempt.is_repeat:
