@@ -44,7 +44,7 @@ class EditSearch:
         costs = {node.statement: 2.0 for node in (*beside, *inputs)}
         costs |= {node.statement: 1.25 for node in {*beside} - state.cleared | near - edge}
         costs |= {node.statement: 0.5 for node in nodes}
-        costs |= dict.fromkeys(self.blame.suspects, 0.0)
+        costs |= dict.fromkeys(filter(None, (*self.blame.suspects, self.blame.lacks_return)), 0.0)
         costs |= {
             each.function: cost + 0.5
             for each, cost in costs.items()

@@ -9,10 +9,10 @@ from functools import cached_property
 from typing import Literal
 
 from grader.judge.explanation import Explanation
-from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, walk
+from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, walk, written_targets
 from grader.lineage.nodes import Node, Statement
 
-Kind = Literal["operator", "sign", "number", "index", "name", "indent"]
+Kind = Literal["operator", "sign", "number", "index", "name", "indent", "copy", "return"]
 _Change = tuple[float, Kind, ast.stmt | ast.expr, str]  # its cost, and what takes whose place
 
 INDENT = "    "
@@ -65,6 +65,7 @@ class Editor:
                 spliced = line[: old.col_offset] + new.encode() + line[old.end_col_offset :]
                 yield Edit(self.statement, kind, (spliced.decode(),), cost)
         yield from self._of_indent()
+        yield from self._of_return()
 
     @cached_property
     def _parts(self) -> list[ast.expr]:
@@ -84,6 +85,24 @@ class Editor:
         is_last = _depth("".join(below)) < tree.col_offset <= _depth(above)
         if is_last and tree.col_offset > len(INDENT) * bool(self.statement.function):
             yield Edit(self.statement, "indent", tuple(each[len(INDENT) :] for each in own), 1)
+
+    def _of_return(self) -> Iterator[Edit]:
+        """For the last statement of a function that gives nothing back, though its call is used."""
+        statement, tree = self.statement, self.statement.tree
+        if not statement.function or all(
+            node.lacks_return is not statement for node in self.state.lineage.nodes
+        ):
+            return
+        results = [*written_targets(statement.function.tree)][::-1]
+        if isinstance(tree, ast.Expr):
+            is_shown = (
+                isinstance(call := tree.value, ast.Call) and called_name(call) in SHOWING_CALLS
+            )
+            results[:0] = map(ast.unparse, getattr(call, "args", ()) if is_shown else [call])
+        *own, last = self.code[tree.lineno - 1 : tree.end_lineno]
+        for at, result in enumerate(results):
+            ending = f"{last}\n{' ' * tree.col_offset}return {result}"
+            yield Edit(statement, "return", (*own, ending), at / 4)
 
     def _of_names(self) -> Iterator[_Change]:
         lineage = self.state.lineage
@@ -162,6 +181,10 @@ def _of_statement(tree: ast.stmt) -> Iterator[_Change]:
         case ast.Assign([target], value) if tree.col_offset:
             for new in ("+", "-"):
                 yield 1, "operator", tree, f"{ast.unparse(target)} {new}= {ast.unparse(value)}"
+        case ast.Assign(_, ast.Name() as other):  # two names for one table
+            yield 0.5, "copy", other, f"__import__('copy').deepcopy({other.id})"
+    if isinstance(tree, ast.AugAssign) and isinstance(name := tree.target, ast.Name):
+        yield 1, "copy", tree, f"{name.id} = {_code(ast.BinOp(name, tree.op, tree.value))}"
     result = tree.value if isinstance(tree, ast.Assign | ast.AugAssign | ast.Return) else None
     if isinstance(result, ast.Call | ast.BinOp | ast.IfExp | ast.Name):
         yield 1.5, "sign", result, f"-{_code(result)}"

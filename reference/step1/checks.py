@@ -28,6 +28,7 @@ from . import held_out, stand_in
 from . import solution as step
 from .solution import BIGRAMS
 
+REPAIR_LENGTH = 12_400  # its training part still has the 10,000 pairs of the loop
 OPENING = 200  # the twin starts as the text does, for notebooks that make sure of their file
 
 
@@ -36,14 +37,14 @@ def _every_pair(work: Work) -> str:
     return "".join(labels[a] + labels[b] for a, b in work(BIGRAMS.pairs, "all").nonzero().tolist())
 
 
-def twin(work: Work, rng: random.Random, full: bool) -> str:
+def twin(work: Work, rng: random.Random, full: bool, shortest: int = twins.SHORT) -> str:
     """Its training part has every pair of the text, and its last quarter repeats earlier text.
 
     So no lookup fails on it, no validation pair is unseen, and the unsmoothed loss is finite.
     """
     head = work.text[:OPENING] + work(_every_pair)
     # The same last digits, so that every way of rounding a split rounds alike on both.
-    short = max(twins.SHORT, 400 * (len(head) // 100)) + len(work.text) % 100
+    short = max(shortest, 400 * (len(head) // 100)) + len(work.text) % 100
     length = max(len(work.text), 2 * len(head)) if full else short
     body = twins.scrambled(work.text, length - len(head) - length // 4, rng)
     ending = work.text[-2:]  # so that stripping it has the same effect
@@ -53,7 +54,7 @@ def twin(work: Work, rng: random.Random, full: bool) -> str:
 
 def repair_text(work: Work, rng: random.Random) -> str:
     """A twin whose validation part has unseen pairs, as the text's has."""
-    text = twin(work, rng, full=False)
+    text = twin(work, rng, full=False, shortest=REPAIR_LENGTH)
     ending = rng.choices(work(step.vocabulary), k=len(text) // 100)
     return text[: -len(ending) - 2] + "".join(ending) + text[-2:]
 
