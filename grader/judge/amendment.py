@@ -21,7 +21,7 @@ from grader.records.findings import HARD_CODED
 
 Rulings = dict[Check, Ruling]
 MAX_SEARCHES = 3
-FEW, SOME, MANY = 30, 110, 250  # edits: more where points are at stake, and not only the place
+FEW, SOME, MANY = 16, 48, 160  # edits: more where points are at stake, and not only the place
 MOST_TRIED = 4  # on the whole notebook, of each batch
 
 
@@ -47,8 +47,9 @@ def _edits_worth_trying(check: Check, rulings: Rulings, search: EditSearch) -> i
     ruling, expected = rulings[check], search.real.state.search.expected(check)
     if ruling.verdict.diagnosis == HARD_CODED or (check.sort == "number" and math.isinf(expected)):
         return 0  # much gives an infinity
-    if ruling.stranger or len(_failed(rulings)) > 1:
-        return MANY if not ruling.verdict.diagnosis else SOME
+    failed = [rulings[each].verdict for each in _failed(rulings)]
+    if len(failed) > 1 and not all(each.diagnosis for each in failed):
+        return MANY
     return FEW if ruling.verdict.diagnosis else SOME
 
 
@@ -67,7 +68,7 @@ def _best_outcome(
     for batch in search.batches(count):
         for edit in (yield from search.giving(batch, goals))[:MOST_TRIED]:
             outcome = yield from _tried(edit, search.program, real, [*rulings], search.reruns)
-            if outcome and outcome.gives(check) and not outcome.spoils(real):
+            if outcome and outcome.mends(check, rulings) and not outcome.spoils(real):
                 if all(map(outcome.gives, _failed(rulings))):
                     return outcome
                 restored = sum(outcome.gives(each) for each in rulings if not real.earns(each))
@@ -98,6 +99,15 @@ class _Outcome:
         return self.edited.earns(check) and any(
             map(self._is_changed, self.edited.state.seen(check))
         )
+
+    def mends(self, check: Check, rulings: Rulings) -> bool:
+        """Unlike an edit that puts the right value where the later results do not find it."""
+        later = [
+            each
+            for each in self.edited.state.followers(check)
+            if each in rulings and check.id in rulings[each].verdict.follows
+        ]
+        return self.gives(check) and (not later or any(map(self.gives, later)))
 
     def spoils(self, real: Walked) -> bool:
         cells = {node.step.cell for node in self._changed}

@@ -13,7 +13,7 @@ from grader.judge.search import Search
 from grader.judge.walk import Walked
 from grader.lineage.nodes import Node, Statement, ancestors
 
-BATCHES = (0, 30, 110, None)
+BATCHES = (0, 48, None)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,13 @@ class EditSearch:
             for each, cost in costs.items()
             if each.function and each.function not in costs
         }
-        return {each: cost for each, cost in costs.items() if self._start(each) is not None}
+        # A file that is open can be read only once.
+        reading = {node.statement for node in state.lineage.nodes if "read" in node.operations}
+        return {
+            each: cost
+            for each, cost in costs.items()
+            if self._start(each) is not None and (each not in reading or not cost)
+        }
 
     def _edits(self) -> list[Edit]:
         edits = {
@@ -102,27 +108,24 @@ class EditSearch:
             done = start
         trunk[0].insert(1, unedited := self.program.code(self._run_for(in_order[0])))
         views = yield from self.reruns.of_branches(trunk)
-        absent = [each for each in goals if not self._has(views.get(unedited), each)]
-        return [
-            edit
-            for edit in edits
-            if any(self._has(views.get(codes[edit]), each) for each in absent)
-        ]
+        anyway = self._sightings(views.get(unedited), goals)
+        return [each for each in edits if self._sightings(views.get(codes[each]), goals) - anyway]
 
     def _run_for(self, edit: Edit) -> list[int]:
         start, own = self._start(edit.statement, edit) or 0, self._start(edit.statement) or 0
         return sorted({start, own, *(at for at in self._needed if at > start)})
 
-    def _has(self, view: View | None, goal: Check) -> bool:
-        """Whether this run has the value, right or carried from a named mistake."""
+    def _sightings(self, view: View | None, goals: list[Check]) -> set[tuple[Check, str]]:
+        """The names under which a run has these values, right or carried from a named mistake."""
         state = self.real.state
         if not view:
-            return False
+            return set()
         search = Search(state.search.assignment, view)
-        own = {mistake for mistake, payer in state.charged if payer is goal}
-        return any(
-            not goal.is_rounded_copy(seen, view)
+        return {
+            (goal, seen.name)
+            for goal in goals
             for mistakes in state.versions(goal)
-            if own.isdisjoint(mistakes) and not any(each.source for each in mistakes)
+            if not any(each.source or (each, goal) in state.charged for each in mistakes)
             for seen, _ in search.matches(goal, mistakes)
-        )
+            if not goal.is_rounded_copy(seen, view)
+        }

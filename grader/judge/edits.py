@@ -55,7 +55,7 @@ class Editor:
 
     def edits(self) -> Iterator[Edit]:
         changes = [
-            *_of_statement(self.statement.tree),
+            *_of_statement(self.statement),
             *(each for part in self._parts for each in _of_expression(part)),
             *self._of_names(),
         ]
@@ -172,19 +172,25 @@ def _code(tree: ast.AST) -> str:
     return f"({ast.unparse(tree)})"
 
 
-def _of_statement(tree: ast.stmt) -> Iterator[_Change]:
+def _of_statement(statement: Statement) -> Iterator[_Change]:
+    tree = statement.tree
+    in_loop = tree.col_offset > len(INDENT) * bool(statement.function)  # or in a branch
     match tree:
         case ast.AugAssign(target, operator, value):
             others = ("+", "-", *MEANT.get(type(operator), ())[:1], "")
             for at, new in enumerate(dict.fromkeys(others)):
                 yield at / 4, "operator", tree, f"{ast.unparse(target)} {new}= {ast.unparse(value)}"
-        case ast.Assign([target], value) if tree.col_offset:
+        case ast.Assign([target], value) if in_loop:
             for new in ("+", "-"):
                 yield 1, "operator", tree, f"{ast.unparse(target)} {new}= {ast.unparse(value)}"
         case ast.Assign(_, ast.Name() as other):  # two names for one table
-            yield 0.5, "copy", other, f"__import__('copy').deepcopy({other.id})"
-    if isinstance(tree, ast.AugAssign) and isinstance(name := tree.target, ast.Name):
-        yield 1, "copy", tree, f"{name.id} = {_code(ast.BinOp(name, tree.op, tree.value))}"
+            yield -1, "copy", other, f"__import__('copy').deepcopy({other.id})"
+    if (
+        isinstance(tree, ast.AugAssign)
+        and isinstance(name := tree.target, ast.Name)
+        and not in_loop
+    ):
+        yield 0, "copy", tree, f"{name.id} = {_code(ast.BinOp(name, tree.op, tree.value))}"
     result = tree.value if isinstance(tree, ast.Assign | ast.AugAssign | ast.Return) else None
     if isinstance(result, ast.Call | ast.BinOp | ast.IfExp | ast.Name):
         yield 1.5, "sign", result, f"-{_code(result)}"

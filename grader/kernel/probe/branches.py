@@ -1,61 +1,59 @@
-"""Runs many short programs from one state of the notebook, each in a process of its own."""
+"""Runs many short programs from one state of the notebook, each on copies of what it may change.
 
-import os
-import signal
-import sys
+A fork for each would be exact, but costs four times as much. The judge confirms what these find.
+"""
+
+import ast
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from typing import TYPE_CHECKING
+from copy import deepcopy
+from typing import Any
 
-from grader.kernel.hosts.seeds import seed_everything
+from grader.kernel.probe.syntax import changed_names, walk
 
-if TYPE_CHECKING:
-    from grader.kernel.probe.recorder import Probe
-
-PROGRAM_SECONDS = 1.5
-MAX_DESCRIPTORS = 64
-MAX_ENDLESS = 3  # programs, after which no more are tried
+MAX_ENDLESS = 2  # programs, after which no more are tried
+LONG_LIST = 1000  # items, which are then ids or pairs, and need no copies of their own
+DATA_MODULES = ("builtins", "collections", "numpy", "torch", "pandas", "__main__")
 
 
-def run_branches(probe: "Probe", trunk: list[list[int]], run_cell: Callable[[int], None]) -> None:
-    """Of each list of cells, the first runs here and the others branch off after it."""
+def run_branches(
+    trunk: list[list[int]], cells: list[str], names: dict[str, Any], run: Callable[[int], bool]
+) -> None:
+    """Of each list of cells, the first runs on, and the others branch off after it.
 
-    def run_trial(cell: int) -> None:
-        probe.begin_trial(cell, 0)
-        run_cell(cell)
-        probe.end_trial()
-
-    endless, probe.watches_loops = 0, not trunk
+    `run` says whether a cell ended in time.
+    """
+    endless, changed_by_helpers = 0, set[str]()
     for shared, *branches in trunk:
-        run_trial(shared)
-        positions = _file_positions()
+        run(shared)
+        helpers = [each for each in _parts(cells[shared - 1]) if isinstance(each, ast.FunctionDef)]
+        changed_by_helpers.update(*map(changed_names, helpers))
+        state = dict(names)
         for cell in branches:
-            if endless < MAX_ENDLESS:
-                endless += not _ends(probe, partial(run_trial, cell))
-            for descriptor, position in positions.items():
-                os.lseek(descriptor, position, os.SEEK_SET)
+            if endless == MAX_ENDLESS:
+                return
+            used = {each.id for each in _parts(cells[cell - 1]) if isinstance(each, ast.Name)}
+            names.update(_copies(state, used | changed_by_helpers))
+            endless += not run(cell)
+            names.clear()
+            names.update(state)
 
 
-def _file_positions() -> dict[int, int]:
-    """A fork shares these, so a file that one program reads would be empty for the next."""
-    positions = {}
-    for descriptor in range(MAX_DESCRIPTORS):
-        with suppress(OSError):
-            positions[descriptor] = os.lseek(descriptor, 0, os.SEEK_CUR)
-    return positions
+def _parts(code: str) -> list[ast.AST]:
+    with suppress(SyntaxError):  # an edit may not parse
+        return walk(ast.parse(code))
+    return []
 
 
-def _ends(probe: "Probe", program: Callable[[], None]) -> bool:
-    if sys.platform == "win32":  # it cannot fork
-        return False
-    written = probe.writer.written
-    if child := os.fork():
-        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) != -signal.SIGVTALRM
-    try:
-        probe.writer.written = written  # a fork silences the writer
-        seed_everything()
-        signal.setitimer(signal.ITIMER_VIRTUAL, PROGRAM_SECONDS)
-        program()
-    finally:
-        os._exit(0)
+def _copies(state: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    """Two names for one value stay so."""
+    copies: dict[str, Any] = {}
+    copied: dict[int, Any] = {}
+    for name in sorted(names.intersection(state)):
+        value = state[name]
+        if type(value) is list and len(value) > LONG_LIST:
+            copied.setdefault(id(value), value.copy())
+        if type(value).__module__.partition(".")[0] in DATA_MODULES:
+            with suppress(Exception):  # such as a module or a generator
+                copies[name] = deepcopy(value, copied)
+    return copies

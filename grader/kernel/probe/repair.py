@@ -24,7 +24,7 @@ from grader.kernel.probe.syntax import walk
 if TYPE_CHECKING:
     from grader.kernel.probe.recorder import Probe
 
-STATEMENT_SECONDS = 3
+STATEMENT_SECONDS, BRANCH_SECONDS = 3, 0.6
 MAX_CONTAINERS = 16
 AFTER = f"""
 try:
@@ -74,7 +74,8 @@ class Repairs:
         self._container = self._choices = 0
 
     def run(self, shell: Any) -> None:
-        run_branches(self.probe, self.trunk, partial(self._run_cell, shell))
+        self.probe.watches_loops = not self.trunk
+        run_branches(self.trunk, self.cells, shell.user_ns, partial(self._run_alone, shell))
         clean = dict(shell.user_ns)
         for number, trial in enumerate(self.trials):
             for self._container in range(MAX_CONTAINERS):
@@ -96,12 +97,20 @@ class Repairs:
                 if self._container + 1 >= self._choices:
                     break
 
+    def _run_alone(self, shell: Any, cell: int) -> bool:
+        """As a trial of its own. Says whether it ended in time."""
+        self._timed_out = False
+        self.probe.begin_trial(cell, 0)
+        self._run_cell(shell, cell)
+        self.probe.end_trial()
+        return not self._timed_out
+
     def _run_cell(self, shell: Any, cell: int) -> None:
         patched = {each.name for each in self._trial if each.container is None}
         self.probe.cell, self.probe.line = cell, 0
         for code, names in self._statements(shell, cell):
             try:
-                with _time_limit():
+                with _time_limit(BRANCH_SECONDS if self.trunk else STATEMENT_SECONDS):
                     exec(code, shell.user_ns)
             except Unsuitable:
                 raise
@@ -241,12 +250,12 @@ def _at(tree: Any, place: ast.stmt) -> Any:
 
 
 @contextmanager
-def _time_limit() -> Iterator[None]:
+def _time_limit(seconds: float) -> Iterator[None]:
     if sys.platform == "win32":  # the run's own limit holds
         yield
         return
     signal.signal(signal.SIGPROF, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_PROF, STATEMENT_SECONDS, 0.1)
+    signal.setitimer(signal.ITIMER_PROF, seconds, 0.1)
     try:
         yield
     finally:
