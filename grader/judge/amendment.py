@@ -50,6 +50,8 @@ def _edits_worth_trying(check: Check, rulings: Rulings, search: EditSearch) -> i
     failed = [rulings[each].verdict for each in _failed(rulings)]
     if len(failed) > 1 and not all(each.diagnosis for each in failed):
         return MANY
+    if any(node.unbound for node in search.blame.nodes) and ruling.blame:
+        return 0  # the error says where
     return FEW if ruling.verdict.diagnosis else SOME
 
 
