@@ -139,14 +139,12 @@ def _numbers(places: list[Observation], state: Explanation) -> list[Attempt]:
     ]
     attempts = []
     for each in _originals(results, lineage):
-        # An infinite total stays so as a mean, and it is the mean that a repair must replace.
-        later = [
-            one
-            for one in results
-            if one.step is each.step and not one.shown and lineage.derives(one, each)
-        ]
-        is_plain = each.identity in ("inf", "-inf", "nan", "0.0")
-        attempts.append(_attempt(later[-1] if later and is_plain else each, places, lineage))
+        last = each
+        if each.identity in ("inf", "-inf", "nan", "0.0"):
+            # Such a total stays so as a mean, and it is the mean that a repair must replace.
+            kept = [one for one in results if one.step is each.step and not one.shown]
+            last = next((one for one in reversed(kept) if lineage.derives(one, each)), each)
+        attempts.append(_attempt(last, places, lineage))
     return attempts
 
 
@@ -314,8 +312,7 @@ def _failed(lineage: Lineage) -> Iterator[Attempt]:
             left = {
                 each.name
                 for each in lineage.evidence.observations
-                if each.step is step
-                and (each.site.unit, each.site.node) == (statement.unit, statement.number)
+                if each.step is step and (each.site.unit, each.site.node) == statement.key
             }
             for name, target in written_targets(statement.tree).items():
                 own = [node for node in nodes if target in (node.tree, node.statement.tree)]

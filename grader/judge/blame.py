@@ -92,8 +92,8 @@ class Blame:
         is_helper = own and (own.function or isinstance(own.tree, ast.FunctionDef))
         if own and is_helper and _same(own, earlier.attempt.statement):
             return True
-        mine = {(each.unit, each.number) for each in self.suspects if _computes(each, self.nodes)}
-        return any((each.unit, each.number) in mine for each in earlier.suspects)
+        mine = {each.key for each in self.suspects if _computes(each, self.nodes)}
+        return any(each.key in mine for each in earlier.suspects)
 
     def _is_written_like(self, earlier: "Blame", alike: bool) -> bool:
         if self._helpers & earlier._helpers and not (self.does_work or earlier.does_work):
@@ -117,7 +117,7 @@ class Blame:
         inside = [
             node.statement for node in self.nodes if node.statement.function and is_work(node)
         ]
-        return {(each.unit, each.number) for each in inside}
+        return {each.key for each in inside}
 
     @cached_property
     def shapes(self) -> set[str]:
@@ -161,7 +161,7 @@ class Blame:
 
 def _same(one: Statement, other: Statement | None) -> bool:
     """Even if they are from two runs."""
-    return other is not None and (one.unit, one.number) == (other.unit, other.number)
+    return other is not None and one.key == other.key
 
 
 def _shape(statement: Statement) -> str:

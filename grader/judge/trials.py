@@ -29,7 +29,7 @@ class Spot(NamedTuple):
 
 def spot_of(attempt: Attempt) -> Spot | None:
     statement = attempt.statement
-    return Spot(attempt.step.id, statement.unit, statement.number) if statement else None
+    return Spot(attempt.step.id, *statement.key) if statement else None
 
 
 @dataclass(frozen=True)
@@ -126,10 +126,13 @@ class _Planner:
 
     def _depth(self, attempt: Attempt, others: set[Attempt]) -> float:
         """The first wrong value comes from no other suspect, and much comes from it."""
-        before = self.state.own(attempt.nodes).difference(attempt.nodes)
+        before = self._before(attempt)
         names = {each.name for each in others if not before.isdisjoint(each.nodes)}
         later = {node.step for node in self.state.lineage.after(attempt.nodes)} - {attempt.step}
         return len(names - {attempt.name}) / 2 + (len(later) < 2) / 2
+
+    def _before(self, attempt: Attempt) -> set[Node]:
+        return self.state.own(attempt.nodes).difference(attempt.nodes)
 
     def _offers(self) -> Iterator[_Offer]:
         if not self._wanted:
@@ -139,9 +142,10 @@ class _Planner:
             if is_own and (attempt := attempt_at(self.state, seen)):
                 yield from self._offer(check, attempt, 0)
         for attempt in filter(self._may_be_replaced, attempts_in(self.state)):
+            detour = self._detour(attempt)
             for check in self._wanted:
                 if (cost := self._cost(check, attempt)) is not None:
-                    yield from self._offer(check, attempt, cost + self._detour(attempt))
+                    yield from self._offer(check, attempt, cost + detour)
         for attempt in _unbound(self.state):
             for check in self._wanted:
                 names = [each.name for each in self.state.seen(check) if each.site.role == "bound"]
@@ -165,10 +169,11 @@ class _Planner:
                 yield cost, Patch(check, supply, attempt, spot, state, before)
 
     def _cost(self, check: Check, attempt: Attempt) -> float | None:
-        if not (fit := Fitter.of(self.state).fit(check, attempt)):
-            return self._long_shot(check, attempt) if self._is_absent(check) else None
+        fit = Fitter.of(self.state).fit(check, attempt)
         if self._is_absent(check):
-            return fit.distance + fit.gap / 2
+            return fit.distance + fit.gap / 2 if fit else self._long_shot(check, attempt)
+        if not fit:
+            return None
         # The right value was seen, so this can only be a spoilt copy of it.
         is_alike = fit.gap <= 1 if attempt.step.error else check.sort != "number" and fit.gap < 1
         if is_alike and not fit.distance:
@@ -196,7 +201,7 @@ class _Planner:
 
     def _detour(self, attempt: Attempt) -> float:
         """After a failure, it is best to replace a whole result, and the first that is absent."""
-        before = self.state.own(attempt.nodes).difference(attempt.nodes)
+        before = self._before(attempt)
         failed = (node for node in before if node.step.error and node.step is not attempt.step)
         is_blocked = any(failed) or not before.isdisjoint(self._nones)
         is_part = (

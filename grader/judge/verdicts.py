@@ -143,13 +143,6 @@ class _Bench:
         spoilt = [
             each for each in self.checks if self.repaired.earns(each) and not real.earns(each)
         ]
-        made = state.lineage.after(patch.attempt.nodes)
-        is_right_one_used = any(
-            state.lineage.derives(each, *state.seen(wrong))
-            and made.isdisjoint(state.lineage.nodes_of(each))
-            for later in filter(real.earns, state.followers(wrong))
-            for each in state.seen(later)
-        )
         # Whether it was meant as the check's own value, although the right one was seen too.
         if wrong.sort == "text":
             names = {each.name for each in state.seen(wrong)}
@@ -160,11 +153,22 @@ class _Bench:
             is_size = patch.supply and not isinstance(wrong, Codec)
             is_the_one = not (patch.before and (is_size or is_misspelt))
         else:
-            is_the_one = len({each.id for each in spoilt}) > 1 and not is_right_one_used
+            is_the_one = len({each.id for each in spoilt}) > 1 and not self._uses_right_one(patch)
         if own and (not real.earns(own) or (own is wrong and is_the_one)):
             return own
         following = [each for each in spoilt if each in restorable(state, wrong)]
         return next(iter(following or spoilt), None)
+
+    def _uses_right_one(self, patch: Patch) -> bool:
+        """Whether some right result follows from a right version, and not from the patched one."""
+        state = self.real.state
+        made = state.lineage.after(patch.attempt.nodes)
+        return any(
+            state.lineage.derives(each, *state.seen(patch.check))
+            and made.isdisjoint(state.lineage.nodes_of(each))
+            for later in filter(self.real.earns, state.followers(patch.check))
+            for each in state.seen(later)
+        )
 
     def _mended(self, payer: Check, patch: Patch, blame: Blame) -> Ruling:
         match, search = self.real.matches.get(payer), self.real.state.search
