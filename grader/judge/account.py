@@ -43,12 +43,19 @@ def _reasoning(search: Search, check: Check, ruling: Ruling) -> Reasoning:
     return Reasoning(
         check.id,
         check.part,
-        ruling.why,
+        ruling.why + _edit(ruling),
         expected=check.describe(search.expected(check, ruling.given)) or "",
         expected_on_twin=(twin and check.describe(check.expected(twin))) or "",
         winner=winner,
         others=tuple(others.values())[::-1][:MOST_OTHERS],
     )
+
+
+def _edit(ruling: Ruling) -> str:
+    if not ruling.edit:
+        return ""
+    statement, code = ruling.edit.statement, ruling.edit.code
+    return f" It is right with this at cell {statement.cell}, line {statement.line}: {code}"
 
 
 def _others(search: Search, check: Check) -> Iterator[Sighting]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from grader.checks import Assignment, Check, View, Work
-from grader.judge.amendment import amended
+from grader.judge.edits.amendment import amended
 from grader.judge.failures import explain_failures
 from grader.judge.repair import Repaired
 from grader.judge.rerun import Asking, Reruns
@@ -63,8 +63,7 @@ class Case:
         repaired = yield from self._repair(real, checks)
         rulings, findings, by_id = rule(repaired, checks), [], dict[str, Finding]()
         if self.assignment.twin and any(each.blame or each.stranger for each in rulings.values()):
-            rulings = yield from amended(
-                rulings, repaired.real, self._required(), self._reruns(search.main)
+            rulings = yield from amended(rulings, repaired,, self._required(), self._reruns(search.main)
             )
         is_right = all(each.verdict.status != "fail" for each in rulings.values())
         sound = set() if is_right else sound_statements(search, rulings)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from grader.checks import Check, Verdict
 from grader.checks.base import Facts
 from grader.judge.blame import Blame
-from grader.judge.edits import Edit
+from grader.judge.edits.editor import Edit
 from grader.judge.fix import place_to_fix
 from grader.judge.search import Mistakes, Search
 from grader.lineage.nodes import Statement

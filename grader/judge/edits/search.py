@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 
 from grader.checks import Check, View
 from grader.judge.blame import Blame
-from grader.judge.edits import Edit, Editor
-from grader.judge.program import Program
+from grader.judge.edits.editor import Edit, Editor
+from grader.judge.edits.program import Program
 from grader.judge.rerun import Asking, Reruns, Trunk
 from grader.judge.search import Search
 from grader.judge.walk import Walked

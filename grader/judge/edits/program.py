@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from grader.judge.edits import Edit
+from grader.judge.edits.editor import Edit
 from grader.lineage.graph import Lineage
 from grader.lineage.nodes import Statement
 from grader.records.evidence import Step

@@ -3,6 +3,7 @@
 import ast
 import builtins
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
@@ -45,6 +46,14 @@ class Edit:
     kind: Kind
     lines: tuple[str, ...]  # from the statement's first line on
     cost: float  # the lower, the likelier
+
+    @property
+    def code(self) -> str:
+        """On one line, without the brackets that only guard the splice."""
+        text = "; ".join(line.strip() for line in "\n".join(self.lines).split("\n"))
+        with suppress(SyntaxError):  # the heading of a block is no statement
+            text = ast.unparse(ast.parse(text)).replace("\n", "; ")
+        return ("indented differently, " if self.kind == "indent" else "") + text
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Finds the statement to change by trying small edits. Start with `amendment.py`."""

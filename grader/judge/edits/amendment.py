@@ -1,0 +1,83 @@
+"""Where one small edit is shown to restore lost results, they have one mistake, and it is there."""
+
+import math
+
+from grader.checks import Check
+from grader.judge.edits.editor import Edit
+from grader.judge.edits.outcome import Outcome, Rulings
+from grader.judge.edits.program import Program
+from grader.judge.edits.search import EditSearch
+from grader.judge.repair import Repaired
+from grader.judge.rerun import Asking, Reruns
+from grader.judge.search import Search
+from grader.judge.walk import Walked, walk
+from grader.records.findings import HARD_CODED
+
+MAX_SEARCHES = 3
+FEW, SOME, MANY = 16, 48, 160  # edits: more where points are at stake, and not only the place
+MOST_TRIED = 4  # on the whole notebook, of each batch
+
+
+def amended(
+    rulings: Rulings, repaired: Repaired, required: set[Check], reruns: Reruns
+) -> Asking[Rulings]:
+    real = repaired.real
+    program, searches = Program(real.state.lineage), 0
+    for check in [each for each in rulings if each in required]:
+        ruling = rulings[check]
+        blame = ruling.blame or ruling.stranger
+        if not blame or ruling.edit or searches == MAX_SEARCHES:
+            continue
+        search = EditSearch(real, blame, program, reruns)
+        if count := _edits_worth_trying(check, rulings, search):
+            searches += 1
+            if outcome := (yield from _best_outcome(check, rulings, search, count)):
+                rulings = rulings | outcome.rulings(rulings, repaired, blame)
+                program = program.edited(outcome.edit)
+    return rulings
+
+
+def _edits_worth_trying(check: Check, rulings: Rulings, search: EditSearch) -> int:
+    ruling, expected = rulings[check], search.real.state.search.expected(check)
+    if ruling.verdict.diagnosis == HARD_CODED or (check.sort == "number" and math.isinf(expected)):
+        return 0  # much gives an infinity
+    failed = [rulings[each].verdict for each in _failed(rulings)]
+    if len(failed) > 1 and not all(each.diagnosis for each in failed):
+        return MANY
+    if any(node.unbound for node in search.blame.nodes) and ruling.blame:
+        return 0  # the error says where
+    return FEW if ruling.verdict.diagnosis else SOME
+
+
+def _failed(rulings: Rulings) -> set[Check]:
+    return {check for check, ruling in rulings.items() if ruling.blame and not ruling.edit}
+
+
+def _best_outcome(
+    check: Check, rulings: Rulings, search: EditSearch, count: int
+) -> Asking[Outcome | None]:
+    """The likeliest edit of those that restore most. None that spoils a right result will do."""
+    real, best, most = search.real, None, 0
+    bystanders = real.state.search.assignment.bystanders
+    inputs = [each for each in bystanders if each.charged_to == check.id]
+    goals = [check, *(each for each in inputs if not real.state.seen(each))]
+    for batch in search.batches(count):
+        for edit in (yield from search.giving(batch, goals))[:MOST_TRIED]:
+            outcome = yield from _tried(edit, search.program, real, [*rulings], search.reruns)
+            if outcome and outcome.mends(check, rulings) and not outcome.spoils(real):
+                if all(map(outcome.gives, _failed(rulings))):
+                    return outcome
+                restored = sum(outcome.gives(each) for each in rulings if not real.earns(each))
+                best, most = (outcome, restored) if restored > most else (best, most)
+        if best:
+            break
+    return best
+
+
+def _tried(
+    edit: Edit, program: Program, real: Walked, checks: list[Check], reruns: Reruns
+) -> Asking[Outcome | None]:
+    view, search = (yield from reruns.of_cells(program.edited(edit).cells)), real.state.search
+    if not view:
+        return None
+    return Outcome(edit, walk(Search(search.assignment, view, other=search.main), checks))

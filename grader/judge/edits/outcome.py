@@ -1,0 +1,112 @@
+"""What the whole notebook gives with an edit, and what that means for its checks."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from grader.checks import Check, Verdict
+from grader.judge.blame import Blame
+from grader.judge.edits.editor import Edit
+from grader.judge.repair import Repaired
+from grader.judge.ruling import Ruling
+from grader.judge.search import prominence
+from grader.judge.verdicts import rule
+from grader.judge.walk import Walked
+from grader.lineage.nodes import Node
+from grader.records.evidence import Observation
+
+Rulings = dict[Check, Ruling]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """Of the whole notebook with the edit."""
+
+    edit: Edit
+    edited: Walked
+
+    def gives(self, check: Check) -> bool:
+        """Whether the notebook now has this value, and has it by way of the edit."""
+        return self.edited.earns(check) and any(
+            map(self._is_changed, self.edited.state.seen(check))
+        )
+
+    def mends(self, check: Check, rulings: Rulings) -> bool:
+        """Unlike an edit that puts the right value where the later results do not find it."""
+        later = [
+            each
+            for each in self.edited.state.followers(check)
+            if each in rulings and check.id in rulings[each].verdict.follows
+        ]
+        return self.gives(check) and (not later or any(map(self.gives, later)))
+
+    def spoils(self, real: Walked) -> bool:
+        cells = {node.step.cell for node in self._changed}
+        return any(
+            check.sort and real.earns(check) and not self.edited.earns(check)
+            for check, seen in real.found.items()
+            if seen.step.cell in cells and check.is_distinctive(real.state.search.expected(check))
+        )
+
+    def rulings(self, old: Rulings, repaired: Repaired, blame: Blame) -> Rulings:
+        """Those that change: the first check that was spoilt pays, and the others are carried."""
+        lost = {each.id for each in old if not old[each].is_earned and self.gives(each)}
+        carried = [each for each in old if lost.intersection(old[each].verdict.follows)]
+        restored = [
+            each
+            for each in old
+            if self.gives(each) and (each in carried or not old[each].is_earned)
+        ]
+        payer = next(
+            each for each in old if each in restored or self._is_remade(each, repaired.real)
+        )
+        new = self._never_attempted([each for each in carried if not repaired.earns(each)], [*old])
+        for each in (payer, *restored):
+            if each.id == payer.id:  # all its parts
+                new[each] = self._charge(old[each], blame)
+            else:
+                verdict = Verdict("carried", old[each].verdict.observation, follows=(payer.id,))
+                new[each] = Ruling(verdict, f"The edit that puts {payer.id} right restores it.")
+        return new
+
+    def _charge(self, old: Ruling, blame: Blame) -> Ruling:
+        if old.verdict.status != "fail":
+            why = "One small edit gives the right result."
+            return Ruling(Verdict("fail"), why, blame=blame, edit=self.edit)
+        return replace(old, verdict=replace(old.verdict, doubt=None), edit=self.edit)
+
+    def _never_attempted(self, unproven: list[Check], checks: list[Check]) -> Rulings:
+        """What looked like the same mistake again may have been no attempt at that task."""
+        now = rule(Repaired(self.edited, self.edited), checks) if unproven else {}
+        missing = [each for each in unproven if now[each].verdict.status == "missing"]
+        return {each: Ruling(Verdict("missing"), now[each].why) for each in missing}
+
+    def _is_remade(self, check: Check, real: Walked) -> bool:
+        """Whether the edit gives the first version of this, where only a later one was right."""
+
+        def first(run: Walked) -> Observation | None:
+            seen = run.state.seen(check)
+            return min(
+                seen,
+                key=lambda each: (prominence(each), each.step.cell, each.step.node),
+                default=None,
+            )
+
+        new, old = first(self.edited), first(real)
+        if not new or check.sort in (None, "number") or not self._is_changed(new):
+            return False
+        return not old or (old.step.cell, old.name) != (new.step.cell, new.name)
+
+    def _is_changed(self, seen: Observation) -> bool:
+        return not self._changed.isdisjoint(self.edited.state.lineage.nodes_of(seen))
+
+    @cached_property
+    def _changed(self) -> set[Node]:
+        lineage, statement = self.edited.state.lineage, self.edit.statement
+        start = statement.cell, statement.tree.lineno
+        own = [
+            node
+            for node in lineage.nodes
+            for each in filter(None, (node.statement, node.statement.function))
+            if (each.cell, each.line) == start
+        ]
+        return lineage.after(own).union(own)
