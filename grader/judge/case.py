@@ -63,7 +63,8 @@ class Case:
         repaired = yield from self._repair(real, checks)
         rulings, findings, by_id = rule(repaired, checks), [], dict[str, Finding]()
         if self.assignment.twin and any(each.blame or each.stranger for each in rulings.values()):
-            rulings = yield from amended(rulings, repaired,, self._required(), self._reruns(search.main)
+            rulings = yield from amended(
+                rulings, repaired, self._required(), self._reruns(search.main)
             )
         is_right = all(each.verdict.status != "fail" for each in rulings.values())
         sound = set() if is_right else sound_statements(search, rulings)

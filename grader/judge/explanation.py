@@ -81,13 +81,10 @@ class Explanation:
 
     @cached_property
     def first_landmarks(self) -> dict[Node, frozenset[Check]]:
-        """Less those that only pass a value on."""
-        marks = self.landmarks
-        repeats = {
-            checks: self.lineage.after(node for node in marks if marks[node] == checks)
-            for checks in set(marks.values())
-        }
-        return {node: checks for node, checks in marks.items() if node not in repeats[checks]}
+        """Where each value was first made, and not passed on or made again."""
+        latest_first = sorted(self.landmarks, key=lambda node: -node.order)
+        firsts = {self.landmarks[node]: node for node in latest_first}
+        return {node: checks for checks, node in firsts.items()}
 
     def _is_sure(self, check: Check, seen: Observation, expected: object) -> bool:
         if check.sort == "number":

@@ -10,7 +10,7 @@ from grader.judge.edits.search import EditSearch
 from grader.judge.repair import Repaired
 from grader.judge.rerun import Asking, Reruns
 from grader.judge.search import Search
-from grader.judge.walk import Walked, walk
+from grader.judge.walk import walk
 from grader.records.findings import HARD_CODED
 
 MAX_SEARCHES = 3
@@ -63,7 +63,7 @@ def _best_outcome(
     goals = [check, *(each for each in inputs if not real.state.seen(each))]
     for batch in search.batches(count):
         for edit in (yield from search.giving(batch, goals))[:MOST_TRIED]:
-            outcome = yield from _tried(edit, search.program, real, [*rulings], search.reruns)
+            outcome = yield from _tried(edit, search, [*rulings])
             if outcome and outcome.mends(check, rulings) and not outcome.spoils(real):
                 if all(map(outcome.gives, _failed(rulings))):
                     return outcome
@@ -74,10 +74,10 @@ def _best_outcome(
     return best
 
 
-def _tried(
-    edit: Edit, program: Program, real: Walked, checks: list[Check], reruns: Reruns
-) -> Asking[Outcome | None]:
-    view, search = (yield from reruns.of_cells(program.edited(edit).cells)), real.state.search
+def _tried(edit: Edit, search: EditSearch, checks: list[Check]) -> Asking[Outcome | None]:
+    view = yield from search.reruns.of_cells(search.program.edited(edit).cells)
     if not view:
         return None
-    return Outcome(edit, walk(Search(search.assignment, view, other=search.main), checks))
+    real, lineage = search.real.state.search, search.blame.explanation.lineage
+    reached = {node.step.id for node in lineage.after(lineage.in_statement(edit.statement))}
+    return Outcome(edit, walk(Search(real.assignment, view, other=real.main), checks), reached)

@@ -7,10 +7,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher, get_close_matches
 from functools import cached_property
+from itertools import product
 from typing import Literal
 
 from grader.judge.explanation import Explanation
-from grader.kernel.probe.syntax import SHOWING_CALLS, called_name, walk, written_targets
+from grader.kernel.probe.syntax import (
+    SHOWING_CALLS,
+    called_name,
+    changed_names,
+    walk,
+    written_targets,
+)
 from grader.lineage.nodes import Node, Statement
 
 Kind = Literal["operator", "sign", "number", "index", "name", "indent", "copy", "return"]
@@ -67,6 +74,7 @@ class Editor:
             *_of_statement(self.statement),
             *(each for part in self._parts for each in _of_expression(part)),
             *self._of_names(),
+            *self._of_parameters(),
         ]
         for cost, kind, old, new in changes:
             if old.lineno == old.end_lineno == self.statement.tree.lineno:
@@ -136,6 +144,21 @@ class Editor:
                 extra = isinstance(name.ctx, ast.Store) - (name.id in unbound)
                 for cost, new in sorted(others)[:NAMES_TRIED]:
                     yield 2 + cost + extra, "name", name, new
+
+    def _of_parameters(self) -> Iterator[_Change]:
+        """A function may use a global or a fixed number, and ignore what it is given."""
+        if not (function := self.statement.function):
+            return
+        parts = walk(function.tree)
+        parameters = [
+            each.arg for each in parts if isinstance(each, ast.arg) and each.arg != "self"
+        ]
+        outer = self._variables.keys() - {*parameters, *changed_names(function.tree)}
+        for part, new in product(self._parts, parameters):
+            if isinstance(part, ast.Name) and part.id in outer:
+                yield -0.5 if self._is_idle(new) else 0.75, "name", part, new
+            elif isinstance(part, ast.Constant) and self._is_idle(new):
+                yield -0.5, "number", part, new
 
     @cached_property
     def _variables(self) -> dict[str, float]:
@@ -207,6 +230,8 @@ def _of_statement(statement: Statement) -> Iterator[_Change]:
 
 def _of_expression(tree: ast.expr) -> Iterator[_Change]:
     match tree:
+        case ast.BinOp(ast.List([row]), ast.Mult(), count) if not isinstance(row, ast.Constant):
+            yield -1, "copy", tree, f"[{_code(row)} for _ in range({ast.unparse(count)})]"
         case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):
             for at, new in enumerate(MEANT.get(type(operator), ())):
                 yield 0.5 + at / 4, "operator", tree, f"({_code(left)} {new} {_code(right)})"
@@ -217,10 +242,15 @@ def _of_expression(tree: ast.expr) -> Iterator[_Change]:
                 yield 0.75 + (new_number > 1), "number", tree, str(new_number)
         case ast.Slice(lower, upper, None) if lower or upper:
             yield 0.75, "index", tree, ast.unparse(ast.Slice(upper, lower))
+            if other := {"1:": ":-1", ":-1": "1:"}.get(ast.unparse(tree)):
+                yield 0.75, "index", tree, other
         case ast.Subscript(table, ast.Tuple([row, column])):
             yield 0.5, "index", tree, f"{_code(table)}[{ast.unparse(column)}, {ast.unparse(row)}]"
         case ast.Subscript(ast.Subscript(table, row), column):
             yield 0.5, "index", tree, f"{_code(table)}[{ast.unparse(column)}][{ast.unparse(row)}]"
+        case ast.Subscript(whole, index) if ast.unparse(index) in ("1", "-1"):  # without its colon
+            for new in ("1:", ":-1"):
+                yield 1.25, "index", tree, f"{_code(whole)}[{new}]"
         case ast.Call(_, arguments) if called_name(tree) in SHOWING_CALLS:
             for each in [each for each in arguments if isinstance(each, ast.Call | ast.BinOp)]:
                 yield 2, "sign", each, f"-{_code(each)}"

@@ -23,11 +23,13 @@ class Outcome:
 
     edit: Edit
     edited: Walked
+    reached: set[str]  # the steps that the statement had a part in before, as a shared table has
 
     def gives(self, check: Check) -> bool:
         """Whether the notebook now has this value, and has it by way of the edit."""
         return self.edited.earns(check) and any(
-            map(self._is_changed, self.edited.state.seen(check))
+            self._is_changed(each) or each.step.id in self.reached
+            for each in self.edited.state.seen(check)
         )
 
     def mends(self, check: Check, rulings: Rulings) -> bool:
