@@ -47,6 +47,7 @@ hint_floor_division: The operator // rounds down to a whole number. Ordinary div
 hint_one_operator: One operator or sign in this line is all that has to change.
 hint_one_sign: A minus sign is all that this line lacks.
 hint_one_copy: This line changes a table in place, or gives it a second name, where a new table is needed. Later code sees the changed one.
+hint_one_self: The first parameter of a method must be self.
 hint_one_number: One number in this line is all that has to change.
 hint_one_index: One index or slice in this line is all that has to change.
 hint_one_name: One name in this line is all that has to change. Check what each of them holds at this point.

@@ -223,7 +223,7 @@ class _Planner:
             each.slice for each in uses if isinstance(each, ast.Subscript) and each.value in names
         ]
         is_map = bool(parts) and not any(isinstance(each, ast.Slice | ast.Tuple) for each in parts)
-        return is_map or not (parts or isinstance(check, Codec))
+        return is_map if isinstance(check, Codec) else not parts
 
     def _is_absent(self, check: Check) -> bool:
         seen = self.state.seen(check)

@@ -20,8 +20,10 @@ from grader.kernel.probe.syntax import (
 )
 from grader.lineage.nodes import Node, Statement
 
-Kind = Literal["operator", "sign", "number", "index", "name", "indent", "copy", "return"]
-_Change = tuple[float, Kind, ast.stmt | ast.expr, str]  # its cost, and what takes whose place
+Kind = Literal["operator", "sign", "number", "index", "name", "indent", "copy", "return", "self"]
+_Change = tuple[
+    float, Kind, ast.stmt | ast.expr | ast.arg, str
+]  # its cost, and what takes whose place
 
 INDENT = "    "
 NAMES_TRIED = 6  # in place of each
@@ -206,21 +208,28 @@ def _code(tree: ast.AST) -> str:
 
 def _of_statement(statement: Statement) -> Iterator[_Change]:
     tree = statement.tree
-    in_loop = tree.col_offset > len(INDENT) * bool(statement.function)  # or in a branch
+    is_nested = tree.col_offset > len(INDENT) * bool(statement.function)
     match tree:
         case ast.AugAssign(target, operator, value):
             others = ("+", "-", *MEANT.get(type(operator), ())[:1], "")
             for at, new in enumerate(dict.fromkeys(others)):
                 yield at / 4, "operator", tree, f"{ast.unparse(target)} {new}= {ast.unparse(value)}"
-        case ast.Assign([target], value) if in_loop:
+        case ast.Assign([target], value) if is_nested:
             for new in ("+", "-"):
                 yield 1, "operator", tree, f"{ast.unparse(target)} {new}= {ast.unparse(value)}"
+        case ast.FunctionDef(args=ast.arguments(args=[first, *_])) if (
+            is_nested and first.arg != "self"
+        ):
+            yield 0, "self", first, f"self, {ast.unparse(first)}"
         case ast.Assign(_, ast.Name() as other):  # two names for one table
             yield -1, "copy", other, f"__import__('copy').deepcopy({other.id})"
+        case ast.Assign([_, _, *_] as targets, value):
+            apart = [f"{ast.unparse(each)} = {ast.unparse(value)}" for each in targets]
+            yield -1, "copy", tree, "; ".join(apart)
     if (
         isinstance(tree, ast.AugAssign)
         and isinstance(name := tree.target, ast.Name)
-        and not in_loop
+        and not is_nested
     ):
         yield 0, "copy", tree, f"{name.id} = {_code(ast.BinOp(name, tree.op, tree.value))}"
     result = tree.value if isinstance(tree, ast.Assign | ast.AugAssign | ast.Return) else None

@@ -27,10 +27,15 @@ class Outcome:
 
     def gives(self, check: Check) -> bool:
         """Whether the notebook now has this value, and has it by way of the edit."""
-        return self.edited.earns(check) and any(
-            self._is_changed(each) or each.step.id in self.reached
-            for each in self.edited.state.seen(check)
-        )
+        state = self.edited.state
+        seen = [
+            each
+            for each in state.seen(check)
+            if self._is_changed(each) or each.step.id in self.reached
+        ]
+        # No twin is there to confirm an infinity, but little else gives one once all is right.
+        is_infinite = any(each.shown and each.identity == "inf" for each in seen)
+        return bool(seen) and (self.edited.earns(check) or is_infinite)
 
     def mends(self, check: Check, rulings: Rulings) -> bool:
         """Unlike an edit that puts the right value where the later results do not find it."""

@@ -99,7 +99,7 @@ class EditSearch:
         return self.program.positions({node.step.id for node in nodes}, last.step)
 
     def giving(self, edits: list[Edit], goals: list[Check]) -> Asking[list[Edit]]:
-        """Those that give one of these values. Each runs only what leads to the attempt."""
+        """Those that give the first goal, then any other. Each runs only what leads to the attempt."""
         starts = {each: self._start(each.statement, each) or 0 for each in edits}
         codes = {each: self.program.edited(each).code(self._run_for(each)) for each in edits}
         in_order, trunk, done = sorted(edits, key=starts.__getitem__), Trunk(), 0
@@ -109,7 +109,8 @@ class EditSearch:
         trunk[0].insert(1, unedited := self.program.code(self._run_for(in_order[0])))
         views = yield from self.reruns.of_branches(trunk)
         anyway = self._sightings(views.get(unedited), goals)
-        return [each for each in edits if self._sightings(views.get(codes[each]), goals) - anyway]
+        given = {each: self._sightings(views.get(codes[each]), goals) - anyway for each in edits}
+        return sorted(filter(given.get, edits), key=lambda each: goals[0] not in dict(given[each]))
 
     def _run_for(self, edit: Edit) -> list[int]:
         start, own = self._start(edit.statement, edit) or 0, self._start(edit.statement) or 0
