@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from grader.checks import Check
 from grader.checks.numbers import MANY_TURNS
+from grader.checks.sample import DRAW
 from grader.checks.tables import DRAWING_CALLS
 from grader.judge.explanation import Explanation
 from grader.kernel.probe.instrument import FORMATTING_CALLS
@@ -175,10 +176,18 @@ def _other_values(places: list[Observation], state: Explanation) -> Iterator[Att
     for at, each in enumerate(originals):
         is_listing = isinstance(each.value, Symbols) and not each.value.direction.startswith("to_")
         is_repeat = bool(at and claimants) and not (is_listing or each.path.startswith("["))
+        is_repeat |= _is_other_form(each, claimants, state)
         if _has_spare_row(each, claimants, state):
             yield _attempt(each, places, state.lineage)
         elif is_repeat or not is_explained:
             yield replace(_attempt(each, places, state.lineage), is_repeat=is_repeat)
+
+
+def _is_other_form(seen: Observation, claimants: set[Check], state: Explanation) -> bool:
+    """As the smoothed counts are of the counts. They may have been left as the probabilities."""
+    tables = [each for each in claimants if each.sort == "table"]
+    others = [one for each in tables for one in state.seen(each) if one.identity != seen.identity]
+    return seen.site.role == "bound" and bool(others) and state.lineage.derives(seen, *others)
 
 
 def _has_spare_row(seen: Observation, claimants: set[Check], state: Explanation) -> bool:
@@ -295,12 +304,16 @@ def _list_numbers(state: Explanation) -> tuple[set[float], NDArray[np.float64]]:
 
 
 def _without_values(lineage: Lineage) -> Iterator[Attempt]:
-    """A picture of something that is no table, or a call that should have returned its result."""
+    """A picture of something that is no table, a draw that is not shown, or a lost result."""
     for node in lineage.nodes:
         if node.lacks_return and not node.step.error:
             yield Attempt(node.step, (node,), is_shown=True)
         elif not (node.step.error or node.operations.isdisjoint(DRAWING_CALLS)):
             yield Attempt(node.step, (node,), is_effect=True)
+        elif any(map(DRAW.search, node.operations)) and not (
+            node.step.error or lineage.is_behind_output(node)
+        ):
+            yield Attempt(node.step, (node,))
 
 
 def _failed(lineage: Lineage) -> Iterator[Attempt]:

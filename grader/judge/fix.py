@@ -88,6 +88,8 @@ def _misspelt(failed: list[Node], lineage: Lineage) -> Node | None:
     missed = next((node for node in failed if node.unbound), None)
     if not missed:
         return None
+    if len({node.statement for node in lineage.nodes if node.unbound == missed.unbound}) < 2:
+        return None  # either line will do, and the error names this one
     names = [node for node in lineage.nodes if isinstance(node.tree, ast.Name)]
     unread = {
         node.name: node

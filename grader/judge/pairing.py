@@ -8,7 +8,7 @@ from grader.checks import Check
 from grader.judge.attempts import Attempt, attempts_in
 from grader.judge.explanation import Explanation
 from grader.judge.fit import Fit, Fitter, has_table
-from grader.lineage.nodes import ancestors
+from grader.lineage.nodes import Node, ancestors
 from grader.records.evidence import Observation
 
 Pairs = dict[Check, tuple[Attempt, Fit]]
@@ -36,7 +36,9 @@ def pair(
     places = {
         check: own[-1].order for check, own in nodes.items() if own and check.sort == "number"
     }
-    pairing = Pairing(Fitter.of(state), checks, free, places)
+    pairing = Pairing(
+        Fitter.of(state), checks, free, places, {check: own for check, own in nodes.items() if own}
+    )
     while offers := list(pairing.offers()):
         # A check that others follow from chooses before them.
         later = {
@@ -81,6 +83,7 @@ class Pairing:
     checks: list[Check]
     free: list[Attempt]
     places: dict[Check, int]  # of each numeric result, its order in the run
+    found: dict[Check, tuple[Node, ...]]
     pairs: Pairs = field(default_factory=dict)
 
     def offers(self) -> Iterator[_Offer]:
@@ -99,17 +102,39 @@ class Pairing:
 
     def stranger(self, check: Check) -> Attempt | None:
         """A result that nothing explains, or a failure, that stands where this one would."""
-        strangers = (
+        state = self.fitter.state
+        shown = [each for each in self.free if each.is_shown and not each.is_repeat]
+        numbers = [
             each
-            for each in self.free
-            if each.is_shown
-            and (each.is_number or not each.observation)
-            and not each.is_repeat
+            for each in shown
+            if each.is_number
             and self._is_in_place(check, each)
-            and (any(map(has_table, self.fitter.inputs(each))) or not each.observation)
-            and self.fitter.state.lineage.trained.isdisjoint(each.nodes)
+            and any(map(has_table, self.fitter.inputs(each)))
+        ]
+        failures = [each for each in shown if not each.observation and self._is_beside(check, each)]
+        untrained = (
+            each for each in (*numbers, *failures) if state.lineage.trained.isdisjoint(each.nodes)
         )
-        return max(strangers, key=lambda each: each.is_number, default=None)
+        return next(untrained, None)
+
+    def _is_beside(self, check: Check, failure: Attempt) -> bool:
+        """Whether it comes between the results of the tasks before and after, or shows one."""
+        checks = [*self.fitter.state.search.assignment.checks]
+        at = checks.index(check)
+        before, after = (
+            [self.found[each] for each in side if each in self.found]
+            for side in (checks[:at], checks[at + 1 :])
+        )
+        if not failure.step.error or not before:
+            return False
+        is_between = before[-1][-1].order < failure.order and (
+            not after or failure.order < after[0][-1].order
+        )
+        neighbours = [node for each in (before[-1], *after[:1]) for node in each]
+        shows_one = check.sort == "number" and not ancestors(
+            failure.nodes, self.fitter.marks
+        ).isdisjoint(neighbours)
+        return is_between or shows_one
 
     def _is_in_place(self, check: Check, attempt: Attempt) -> bool:
         return self._swaps(check, attempt) <= SWAPS_ALLOWED and self._is_due(check, attempt)

@@ -82,6 +82,9 @@ class Lineage:
         """Whether it was shown, or went into something that was."""
         return observation.shown or not self._shown.isdisjoint(self.nodes_of(observation))
 
+    def is_behind_output(self, node: Node) -> bool:
+        return node in self._shown
+
     def is_searched(self, observation: Observation) -> bool:
         """Whether the code looks up a position in it, which makes a list a way to ids."""
         searches = [

@@ -314,17 +314,21 @@ class Interpreter:
             return replace(flow, nodes=nodes, owner=flow)
         if name in GIVEN_NAMES or (self._star_import and not self._step.error):
             return Flow(is_module=True)
-        node = self._node(
-            tree, frame, self._meant_by(name, frame) if self._step.error else frozenset()
-        )
-        node.unbound, node.is_unknown = name if self._step.error else "", not self._step.error
+        node = self._node(tree, frame, frozenset())
+        if self._step.error:
+            self._note_unbound(node, name, frame)
+        else:
+            node.is_unknown = True
         return Flow(frozenset([node]))
 
-    def _meant_by(self, name: str, frame: _Frame) -> frozenset[Node]:
+    def _note_unbound(self, node: Node, name: str, frame: _Frame) -> None:
         """A name that nothing bound stands for one like it or, in a function, for its arguments."""
         known = {each: flow for scope in reversed(frame.scopes) for each, flow in scope.items()}
         nearest = [known[each] for each in get_close_matches(name, known, n=1, cutoff=0.85)]
-        return merged(nearest or (frame.scopes[0].values() if frame.calls else ()))
+        node.unbound, node.is_misspelt = name, bool(nearest)
+        node.parents |= merged(nearest or (frame.scopes[0].values() if frame.calls else ())) - {
+            node
+        }
 
     def _part(self, tree: ast.Attribute | ast.Subscript, whole: Flow, frame: _Frame) -> Flow:
         if method := _method(whole, key := _key(tree)):

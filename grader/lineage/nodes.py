@@ -50,6 +50,7 @@ class Node:
     is_unknown: bool = False  # bound out of sight, so it may depend on anything
     lacks_return: Statement | None = None  # a call whose None is used: the function's last line
     unbound: str = ""  # a name that nothing had bound
+    is_misspelt: bool = False  # and one that was bound is nearly the same
     compared: tuple[frozenset["Node"], ...] = ()  # the sides of a comparison
 
 

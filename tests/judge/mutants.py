@@ -22,6 +22,7 @@ class Edit:
     index: int  # of the line
     code: str | None  # None deletes it
     renamed: tuple[tuple[str, str], ...] = ()  # the misspelt target of an assignment
+    misspelt: str = ""
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def names(style, tree, rng):
             short = node.id[:-2] + node.id[-1] if len(node.id) > 3 else node.id + node.id[-1]
             new = rng.choice([short, node.id + "s"])
             renamed = ((node.id, new),) if isinstance(node.ctx, ast.Store) else ()
-            yield replace(spliced(style, node, new), renamed=renamed)
+            yield replace(spliced(style, node, new), renamed=renamed, misspelt=node.id)
 
 
 def indices(style, tree, rng):
@@ -146,6 +147,15 @@ def gap_left_by(deleted, at, lines):
     return sorted({*block, *uses[:1]})
 
 
+def other_end_of(edit, lines):
+    """A name that stands on two lines only, and is misspelt on one, is as well mended on the other."""
+    if not edit.misspelt:
+        return []
+    holding = [at for at, line in enumerate(lines) if re.search(rf"\b{edit.misspelt}\b", line.code)]
+    is_bound = any(re.match(rf"\s*{edit.misspelt} = ", lines[at].code) for at in holding)
+    return holding if len(holding) == 1 and (edit.renamed or is_bound) else []
+
+
 def apply(style, edit):
     """The broken notebook, and where to mend it."""
     lines, old = list(style.lines), style.lines[edit.index]
@@ -154,6 +164,7 @@ def apply(style, edit):
         at_fault = gap_left_by(old, edit.index, lines)
     else:
         lines[edit.index], at_fault = replace(old, code=edit.code), [edit.index]
+        at_fault += other_end_of(edit, lines)
     broken = replace(style, lines=tuple(lines))
     return broken, tuple(map(broken.place, at_fault))
 

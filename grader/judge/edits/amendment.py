@@ -14,7 +14,7 @@ from grader.judge.walk import walk
 from grader.records.findings import HARD_CODED
 
 MAX_SEARCHES = 3
-FEW, SOME, MANY = 16, 48, 160  # edits: more where points are at stake, and not only the place
+FEW, SOME, MANY = 32, 48, 160  # edits: more where points are at stake, and not only the place
 MOST_TRIED = 4  # on the whole notebook, of each batch
 
 
@@ -28,23 +28,24 @@ def amended(
         blame = ruling.blame or ruling.stranger
         if not blame or ruling.edit or searches == MAX_SEARCHES:
             continue
-        search = EditSearch(real, blame, program, reruns)
-        if count := _edits_worth_trying(check, rulings, search):
+        search = EditSearch(check, real, blame, program, reruns)
+        if count := _edits_worth_trying(rulings, search):
             searches += 1
-            if outcome := (yield from _best_outcome(check, rulings, search, count)):
-                rulings = rulings | outcome.rulings(rulings, repaired, blame)
+            if outcome := (yield from _best_outcome(rulings, search, count)):
+                rulings = rulings | outcome.rulings(rulings, repaired, check, blame)
                 program = program.edited(outcome.edit)
     return rulings
 
 
-def _edits_worth_trying(check: Check, rulings: Rulings, search: EditSearch) -> int:
+def _edits_worth_trying(rulings: Rulings, search: EditSearch) -> int:
+    check = search.check
     ruling, expected = rulings[check], search.real.state.search.expected(check)
     if ruling.verdict.diagnosis == HARD_CODED or (check.sort == "number" and math.isinf(expected)):
         return 0  # much gives an infinity
     failed = [rulings[each].verdict for each in _failed(rulings)]
     if len(failed) > 1 and not all(each.diagnosis for each in failed):
         return MANY
-    if any(node.unbound for node in search.blame.nodes) and ruling.blame:
+    if ruling.blame and any(node.is_misspelt for node in ruling.blame.nodes):
         return 0  # the error says where
     return FEW if ruling.verdict.diagnosis else SOME
 
@@ -53,19 +54,14 @@ def _failed(rulings: Rulings) -> set[Check]:
     return {check for check, ruling in rulings.items() if ruling.blame and not ruling.edit}
 
 
-def _best_outcome(
-    check: Check, rulings: Rulings, search: EditSearch, count: int
-) -> Asking[Outcome | None]:
+def _best_outcome(rulings: Rulings, search: EditSearch, count: int) -> Asking[Outcome | None]:
     """The likeliest edit of those that restore most. None that spoils a right result will do."""
     real, best, most = search.real, None, 0
-    bystanders = real.state.search.assignment.bystanders
-    inputs = [each for each in bystanders if each.charged_to == check.id]
-    goals = [check, *(each for each in inputs if not real.state.seen(each))]
     for batch in search.batches(count):
-        for edit in (yield from search.giving(batch, goals))[:MOST_TRIED]:
+        for edit in (yield from search.promising(batch))[:MOST_TRIED]:
             outcome = yield from _tried(edit, search, [*rulings])
-            if outcome and outcome.mends(check, rulings) and not outcome.spoils(real):
-                if all(map(outcome.gives, _failed(rulings))):
+            if outcome and outcome.mends(search.check, rulings) and not outcome.spoils(real):
+                if all(map(outcome.accounts_for, _failed(rulings))):
                     return outcome
                 restored = sum(outcome.gives(each) for each in rulings if not real.earns(each))
                 best, most = (outcome, restored) if restored > most else (best, most)
@@ -80,4 +76,6 @@ def _tried(edit: Edit, search: EditSearch, checks: list[Check]) -> Asking[Outcom
         return None
     real, lineage = search.real.state.search, search.blame.explanation.lineage
     reached = {node.step.id for node in lineage.after(lineage.in_statement(edit.statement))}
-    return Outcome(edit, walk(Search(real.assignment, view, other=real.main), checks), reached)
+    return Outcome(
+        edit, walk(Search(real.assignment, view, other=real.main), checks), reached, checks
+    )

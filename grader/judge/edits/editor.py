@@ -2,7 +2,7 @@
 
 import ast
 import builtins
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher, get_close_matches
@@ -26,6 +26,7 @@ _Change = tuple[
 ]  # its cost, and what takes whose place
 
 INDENT = "    "
+LONGEST_LINE = 400
 NAMES_TRIED = 6  # in place of each
 # What an operator may have been meant to be, the likeliest first.
 MEANT: dict[type[ast.AST], tuple[str, ...]] = {
@@ -70,8 +71,11 @@ class Editor:
     statement: Statement
     code: list[str]  # the lines of its cell
     state: Explanation
+    needs: set[Hashable]  # the keys of the values that the lost result follows from
 
     def edits(self) -> Iterator[Edit]:
+        if len(self.code[self.statement.tree.lineno - 1]) > LONGEST_LINE:
+            return
         changes = [
             *_of_statement(self.statement),
             *(each for part in self._parts for each in _of_expression(part)),
@@ -131,7 +135,7 @@ class Editor:
             if isinstance(name.ctx, ast.Store):
                 if name.id not in lineage.names_read:
                     for new in get_close_matches(name.id, {*unbound, *self._variables} - {name.id}):
-                        yield 0 if new in unbound else 0.5, "name", name, new
+                        yield 0.25, "name", name, new
             elif name.id in unbound:
                 functions = [getattr(each.tree, "name", "") for each in lineage.definitions]
                 known = {*self._variables, *functions, *dir(builtins), *lineage.names_read}
@@ -167,7 +171,7 @@ class Editor:
         """Those in reach, each with how unlikely it is to have been meant."""
         lineage, statement = self.state.lineage, self.statement
         own = lineage.in_statement(statement)
-        last, targets = own[-1].order, getattr(statement.tree, "targets", ())
+        last, targets = own[-1].order if own else -1, getattr(statement.tree, "targets", ())
         bindings = [
             node
             for node in lineage.nodes[: last + 1]
@@ -182,13 +186,14 @@ class Editor:
         return {name: min(cost, 0.75) if name in beside else cost for name, cost in costs.items()}
 
     def _remoteness(self, binding: Node) -> float:
-        own, other = self.statement, binding.statement
+        own, other, state = self.statement, binding.statement, self.state
         is_near = (other.unit, other.function) == (own.unit, own.function)
         cost = 0.75 + abs(own.line - other.line) / 20 if is_near else 2
-        is_result = not self.state.landmarks.keys().isdisjoint(
-            [binding, *binding.parents, *self.state.lineage.uses([binding])]
-        )
-        return cost - 0.75 * self._is_idle(binding.name) - 0.75 * (is_result and not is_near)
+        around = [binding, *binding.parents, *state.lineage.uses([binding])]
+        held = {check.key for node in around for check in state.landmarks.get(node, ())}
+        if held:
+            cost = min(cost, 0.75 if held & self.needs else 1.5)
+        return cost - 0.75 * self._is_idle(binding.name)
 
     def _is_idle(self, name: str) -> bool:
         if function := self.statement.function:
@@ -214,8 +219,8 @@ def _of_statement(statement: Statement) -> Iterator[_Change]:
             others = ("+", "-", *MEANT.get(type(operator), ())[:1], "")
             for at, new in enumerate(dict.fromkeys(others)):
                 yield at / 4, "operator", tree, f"{ast.unparse(target)} {new}= {ast.unparse(value)}"
-        case ast.Assign([target], value) if is_nested:
-            for new in ("+", "-"):
+        case ast.Assign([target], value) if is_nested or isinstance(value, ast.Constant):
+            for new in ("+", "-") if is_nested else ("/",):
                 yield 1, "operator", tree, f"{ast.unparse(target)} {new}= {ast.unparse(value)}"
         case ast.FunctionDef(args=ast.arguments(args=[first, *_])) if (
             is_nested and first.arg != "self"

@@ -24,6 +24,7 @@ class Outcome:
     edit: Edit
     edited: Walked
     reached: set[str]  # the steps that the statement had a part in before, as a shared table has
+    checks: list[Check]
 
     def gives(self, check: Check) -> bool:
         """Whether the notebook now has this value, and has it by way of the edit."""
@@ -37,14 +38,19 @@ class Outcome:
         is_infinite = any(each.shown and each.identity == "inf" for each in seen)
         return bool(seen) and (self.edited.earns(check) or is_infinite)
 
-    def mends(self, check: Check, rulings: Rulings) -> bool:
+    def accounts_for(self, check: Check) -> bool:
+        return self.gives(check) or check in self._missing
+
+    def mends(self, check: Check, old: Rulings) -> bool:
         """Unlike an edit that puts the right value where the later results do not find it."""
-        later = [
-            each
-            for each in self.edited.state.followers(check)
-            if each in rulings and check.id in rulings[each].verdict.follows
-        ]
-        return self.gives(check) and (not later or any(map(self.gives, later)))
+        if not self.gives(check):  # the attempt may have been at a task that seemed not to be done
+            missing = [each for each in old if old[each].verdict.status == "missing"]
+            return (
+                check.sort == "number" and any(map(self.gives, missing)) and check in self._missing
+            )
+        followers = [each for each in self.edited.state.followers(check) if each in old]
+        later = [each for each in followers if check.id in old[each].verdict.follows]
+        return not later or any(map(self.gives, later))
 
     def spoils(self, real: Walked) -> bool:
         cells = {node.step.cell for node in self._changed}
@@ -54,10 +60,12 @@ class Outcome:
             if seen.step.cell in cells and check.is_distinctive(real.state.search.expected(check))
         )
 
-    def rulings(self, old: Rulings, repaired: Repaired, blame: Blame) -> Rulings:
+    def rulings(self, old: Rulings, repaired: Repaired, check: Check, blame: Blame) -> Rulings:
         """Those that change: the first check that was spoilt pays, and the others are carried."""
         lost = {each.id for each in old if not old[each].is_earned and self.gives(each)}
-        carried = [each for each in old if lost.intersection(old[each].verdict.follows)]
+        carried = [
+            each for each in old if {check.id, *lost}.intersection(old[each].verdict.follows)
+        ]
         restored = [
             each
             for each in old
@@ -66,7 +74,11 @@ class Outcome:
         payer = next(
             each for each in old if each in restored or self._is_remade(each, repaired.real)
         )
-        new = self._never_attempted([each for each in carried if not repaired.earns(each)], [*old])
+        # What looked like this task, or like the same mistake again, may have been no try at it.
+        unproven = [
+            each for each in (check, *carried) if not (repaired.earns(each) or self.gives(each))
+        ]
+        new = {each: self._missing[each] for each in unproven if each in self._missing}
         for each in (payer, *restored):
             if each.id == payer.id:  # all its parts
                 new[each] = self._charge(old[each], blame)
@@ -81,27 +93,23 @@ class Outcome:
             return Ruling(Verdict("fail"), why, blame=blame, edit=self.edit)
         return replace(old, verdict=replace(old.verdict, doubt=None), edit=self.edit)
 
-    def _never_attempted(self, unproven: list[Check], checks: list[Check]) -> Rulings:
-        """What looked like the same mistake again may have been no attempt at that task."""
-        now = rule(Repaired(self.edited, self.edited), checks) if unproven else {}
-        missing = [each for each in unproven if now[each].verdict.status == "missing"]
-        return {each: Ruling(Verdict("missing"), now[each].why) for each in missing}
+    @cached_property
+    def _missing(self) -> Rulings:
+        now = rule(Repaired(self.edited, self.edited), self.checks).items()
+        return {
+            check: Ruling(Verdict("missing"), ruling.why)
+            for check, ruling in now
+            if ruling.verdict.status == "missing"
+        }
 
     def _is_remade(self, check: Check, real: Walked) -> bool:
         """Whether the edit gives the first version of this, where only a later one was right."""
-
-        def first(run: Walked) -> Observation | None:
-            seen = run.state.seen(check)
-            return min(
-                seen,
-                key=lambda each: (prominence(each), each.step.cell, each.step.node),
-                default=None,
-            )
-
-        new, old = first(self.edited), first(real)
-        if not new or check.sort in (None, "number") or not self._is_changed(new):
+        seen = self.edited.state.seen(check)
+        if not seen or check.sort in (None, "number"):
             return False
-        return not old or (old.step.cell, old.name) != (new.step.cell, new.name)
+        first = min(seen, key=lambda each: (prominence(each), each.step.cell, each.step.node))
+        were_right = {(each.step.cell, each.name) for each in real.state.seen(check)}
+        return self._is_changed(first) and (first.step.cell, first.name) not in were_right
 
     def _is_changed(self, seen: Observation) -> bool:
         return not self._changed.isdisjoint(self.edited.state.lineage.nodes_of(seen))

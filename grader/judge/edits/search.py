@@ -14,10 +14,13 @@ from grader.judge.walk import Walked
 from grader.lineage.nodes import Node, Statement, ancestors
 
 BATCHES = (0, 48, None)
+MAX_SUSPECTS = 40
+PLAIN_SLIP = 1  # the cost up to which an edit may show that the attempt was at another task
 
 
 @dataclass(frozen=True)
 class EditSearch:
+    check: Check
     real: Walked
     blame: Blame
     program: Program
@@ -43,7 +46,7 @@ class EditSearch:
         inputs |= {node for node in ancestors(firsts) if node.step in makers}
         costs = {node.statement: 2.0 for node in (*beside, *inputs)}
         costs |= {node.statement: 1.25 for node in {*beside} - state.cleared | near - edge}
-        costs |= {node.statement: 0.5 for node in nodes}
+        costs |= {node.statement: 0.5 for node in (*nodes, *self._namesakes)}
         costs |= dict.fromkeys(filter(None, (*self.blame.suspects, self.blame.lacks_return)), 0.0)
         costs |= {
             each.function: cost + 0.5
@@ -52,11 +55,21 @@ class EditSearch:
         }
         # A file that is open can be read only once.
         reading = {node.statement for node in state.lineage.nodes if "read" in node.operations}
-        return {
-            each: cost
+        open_to_edits = [
+            each
             for each, cost in costs.items()
             if self._start(each) is not None and (each not in reading or not cost)
-        }
+        ]
+        open_to_edits.sort(key=lambda each: (costs[each], -each.cell, -each.line, each.number))
+        return {each: costs[each] for each in open_to_edits[:MAX_SUSPECTS]}
+
+    @cached_property
+    def _namesakes(self) -> list[Node]:
+        """If the attempt came out as a value that was made before, either may be the wrong one."""
+        state, attempt = self.blame.explanation, self.blame.attempt
+        marks = {state.landmarks.get(node) for node in attempt.nodes}
+        steps = {node.step for node, checks in state.first_landmarks.items() if checks in marks}
+        return [node for step in steps for node in state.lineage.in_step(step) if not node.callers]
 
     def _edits(self) -> list[Edit]:
         edits = {
@@ -67,11 +80,14 @@ class EditSearch:
         }
         return sorted(
             edits.values(),
-            key=lambda each: (each.cost, each.statement.cell, each.statement.line, each.lines),
+            key=lambda each: (each.cost, -each.statement.cell, -each.statement.line, each.lines),
         )
 
     def _editor(self, statement: Statement) -> Editor:
-        return Editor(statement, self.program.lines[statement.unit], self.blame.explanation)
+        state = self.blame.explanation
+        return Editor(
+            statement, self.program.lines[statement.unit], state, state.inputs(self.check)
+        )
 
     def _start(self, statement: Statement, edit: Edit | None = None) -> int | None:
         """The first top-level statement that must run again."""
@@ -93,13 +109,13 @@ class EditSearch:
     def _needed(self) -> set[int]:
         lineage, last = self.blame.explanation.lineage, self._last_node
         nodes = [
-            *ancestors([*self.blame.attempt.nodes, last]),
+            *ancestors([*self.blame.attempt.nodes, last, *lineage.after(self._namesakes)]),
             *(node for node in lineage.nodes[: last.order] if node.statement in self.suspects),
         ]
         return self.program.positions({node.step.id for node in nodes}, last.step)
 
-    def giving(self, edits: list[Edit], goals: list[Check]) -> Asking[list[Edit]]:
-        """Those that give the first goal, then any other. Each runs only what leads to the attempt."""
+    def promising(self, edits: list[Edit]) -> Asking[list[Edit]]:
+        """Those that give something lost, the best first. Each runs only as far as the attempt."""
         starts = {each: self._start(each.statement, each) or 0 for each in edits}
         codes = {each: self.program.edited(each).code(self._run_for(each)) for each in edits}
         in_order, trunk, done = sorted(edits, key=starts.__getitem__), Trunk(), 0
@@ -108,9 +124,30 @@ class EditSearch:
             done = start
         trunk[0].insert(1, unedited := self.program.code(self._run_for(in_order[0])))
         views = yield from self.reruns.of_branches(trunk)
-        anyway = self._sightings(views.get(unedited), goals)
-        given = {each: self._sightings(views.get(codes[each]), goals) - anyway for each in edits}
-        return sorted(filter(given.get, edits), key=lambda each: goals[0] not in dict(given[each]))
+        anyway = self._sightings(views.get(unedited), self._lost)
+
+        def given(edit: Edit, goals: list[Check]) -> set[Check]:
+            return {goal for goal, _ in self._sightings(views.get(codes[edit]), goals) - anyway}
+
+        own = [each for each in self._lost if self.check.id in (each.id, each.charged_to)]
+        hopeful = [each for each in edits if each.cost <= PLAIN_SLIP or given(each, own)]
+        gains = {each: given(each, self._lost) for each in hopeful}
+        return sorted(
+            filter(gains.get, hopeful),
+            key=lambda each: (self.check not in gains[each], -len(gains[each])),
+        )
+
+    @cached_property
+    def _lost(self) -> list[Check]:
+        """The check, the other values that are not right, and its inputs that were never seen."""
+        state, assignment = self.real.state, self.real.state.search.assignment
+        others = [each for each in assignment.checks if each.sort and not self.real.earns(each)]
+        inputs = [each for each in assignment.bystanders if each.charged_to == self.check.id]
+        return [
+            self.check,
+            *(each for each in others if each.is_distinctive(state.search.expected(each))),
+            *(each for each in inputs if not state.seen(each)),
+        ]
 
     def _run_for(self, edit: Edit) -> list[int]:
         start, own = self._start(edit.statement, edit) or 0, self._start(edit.statement) or 0
