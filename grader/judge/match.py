@@ -10,6 +10,7 @@ from grader.judge.attempts import RESULT_ROLES, attempt_at, attempts_in
 from grader.judge.blame import Blame
 from grader.judge.candidates import best_candidate
 from grader.judge.explanation import Explanation
+from grader.judge.fit import Fitter
 from grader.judge.search import Candidate, Mistakes, Origin, prominence
 from grader.judge.support import following, support_for
 from grader.records.evidence import Observation
@@ -63,11 +64,10 @@ def wrong_versions(
     found = list(_named(state, check, _single_mistakes(state, check), taken))
     if _is_explained(found):
         return found
-    unexplained = [
-        each.observation for each in attempts_in(state) if each.observation and not each.is_repeat
-    ]
-    may_be_there = any(
-        check.sort != "number" or isinstance(each.value, float) for each in unexplained
+    attempts = [each for each in attempts_in(state) if not each.is_repeat]
+    unexplained = [each.observation for each in attempts if each.observation]
+    may_be_there = check.sort != "number" or any(
+        each.is_number and Fitter.of(state).may_be(check, each) for each in attempts
     )
     if may_be_there and not has_right and all(each.is_shared for each in found):
         rarer = _named(state, check, _rarer_mistakes(state, check), taken)

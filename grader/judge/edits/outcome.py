@@ -71,9 +71,7 @@ class Outcome:
             for each in old
             if self.gives(each) and (each in carried or not old[each].is_earned)
         ]
-        payer = next(
-            each for each in old if each in restored or self._is_remade(each, repaired.real)
-        )
+        payer = self._payer(old, repaired.real)
         # What looked like this task, or like the same mistake again, may have been no try at it.
         unproven = [
             each for each in (check, *carried) if not (repaired.earns(each) or self.gives(each))
@@ -86,6 +84,16 @@ class Outcome:
                 verdict = Verdict("carried", old[each].verdict.observation, follows=(payer.id,))
                 new[each] = Ruling(verdict, f"The edit that puts {payer.id} right restores it.")
         return new
+
+    def _payer(self, old: Rulings, real: Walked) -> Check:
+        spoilt = [
+            check
+            for check, ruling in old.items()
+            if (not ruling.is_earned and self.gives(check)) or self._is_remade(check, real)
+        ]
+        # A table's named mistake is charged to it, though a number may have shown it sooner.
+        named = [each for each in spoilt if each.sort == "table" and old[each].verdict.diagnosis]
+        return named[0] if named and spoilt[0].sort == "number" else spoilt[0]
 
     def _charge(self, old: Ruling, blame: Blame) -> Ruling:
         if old.verdict.status != "fail":

@@ -47,7 +47,9 @@ class EditSearch:
         costs = {node.statement: 2.0 for node in (*beside, *inputs)}
         costs |= {node.statement: 1.25 for node in {*beside} - state.cleared | near - edge}
         costs |= {node.statement: 0.5 for node in (*nodes, *self._namesakes)}
-        costs |= dict.fromkeys(filter(None, (*self.blame.suspects, self.blame.lacks_return)), 0.0)
+        callers = self.blame.attempt.nodes[-1].callers
+        likeliest = (*self.blame.suspects, *callers, self.blame.lacks_return)
+        costs |= dict.fromkeys(filter(None, likeliest), 0.0)
         costs |= {
             each.function: cost + 0.5
             for each, cost in costs.items()
