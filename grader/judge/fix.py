@@ -79,7 +79,7 @@ def _cause_of(failure: Step, lineage: Lineage, sound: set[Statement]) -> Place:
         ]:
             return _place(_last(fractions).statement)
     inner = lineage.failed_statements(failure)[1:]
-    was_miscalled = inner and inner[-1] in sound and failure.error.type != "NameError"
+    was_miscalled = inner and inner[-1] in sound
     return (failure.cell, failure.line) if was_miscalled else failure.place
 
 

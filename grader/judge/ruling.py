@@ -39,7 +39,7 @@ def sound_statements(search: Search, rulings: dict[Check, Ruling]) -> set[Statem
         or (search.follows_text(check) and check.is_distinctive(search.expected(check)))
     ]
     nodes = {node for seen in right if seen for node in search.main.lineage.behind(seen)}
-    return {node.statement for node in nodes if node.statement.function}
+    return {node.statement for node in nodes if node.statement.function and not node.step.error}
 
 
 def finding(search: Search, check: Check, ruling: Ruling, sound: set[Statement]) -> Finding:

@@ -1,5 +1,6 @@
 """Looks for a check's value in the evidence, and asks the twin whether it was computed."""
 
+import math
 from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import suppress
@@ -112,6 +113,16 @@ class Search:
     def is_unchanged(self, observation: Observation) -> bool:
         there = self.other.counterpart(observation) if self.other else None
         return there is not None and there.identity == observation.identity
+
+    def is_constant(self, number: Observation) -> bool:
+        """Unchanged but for rounding, as a mean over any text of one constant is."""
+        here, there = number.value, self.other and self.other.counterpart(number)
+        value = there and there.value
+        return (
+            isinstance(here, float)
+            and isinstance(value, float)
+            and math.isclose(here, value, rel_tol=1e-5)
+        )
 
     def follows_text(self, check: Check, mistakes: Mistakes = ()) -> bool:
         """Whether the value is another one on another text."""
