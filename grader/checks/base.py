@@ -93,6 +93,7 @@ class Check:
     # A later check that is charged first for any shared mistake that is not one of this one's own.
     charge_after: str = ""
     part: str = ""  # checks that share an id share its points equally
+    known_by: int = 0  # a number in the task, which the code of an attempt at it will have too
     charged_to: str = ""  # of a bystander: the check that pays when it is wrong
 
     # Whether right results that follow from it prove it, where it was never seen itself.

@@ -75,6 +75,15 @@ class Blame:
             return "shared"
         return "written" if not self.failure and self._is_written_like(earlier, alike) else None
 
+    def calls_again(self, earlier: "Blame") -> bool:
+        """Whether it comes from another call of the helper that made the earlier wrong value."""
+        made = [node for node in earlier.nodes if node.statement.function and is_work(node)]
+        steps, statements = {node.step.id for node in made}, {node.statement.key for node in made}
+        behind = ancestors(self.attempt.nodes)
+        return steps.isdisjoint(node.step.id for node in behind) and any(
+            node.statement.key in statements for node in behind
+        )
+
     def _fails_like(self, failure: Step, earlier: Step) -> str | None:
         assert failure.error and earlier.error
         is_in_helper = failure.place != (failure.cell, failure.line)
@@ -176,10 +185,11 @@ def _operations(nodes: set[Node]) -> frozenset[str]:
 
 
 def _computes(statement: Statement, nodes: set[Node]) -> bool:
-    """Unlike a constant or a `print`, which two results may share without a mistake in it."""
-    return any(node.statement is statement and node.parents for node in nodes) and (
-        bool(written_targets(statement.tree)) or isinstance(statement.tree, ast.Return)
-    )
+    """Unlike a constant, a size or a `print`, which two results may share without a mistake in it."""
+    own = [node for node in nodes if node.statement is statement]
+    is_size = {name for node in own for name in node.operations} == {"len"}
+    gives_value = written_targets(statement.tree) or isinstance(statement.tree, ast.Return)
+    return bool(gives_value) and not is_size and any(node.parents for node in own)
 
 
 def is_work(node: Node) -> bool:

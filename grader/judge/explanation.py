@@ -89,6 +89,9 @@ class Explanation:
     def _is_sure(self, check: Check, seen: Observation, expected: object) -> bool:
         if check.sort == "number":
             return check.is_distinctive(expected) and self.search.is_original(check, seen)
+        turns = {each.identity for each in self.search.main.at_place_of(seen)}
+        if check.sort == "table" and seen.site.in_loop and len(turns) > 1:
+            return False  # one node stands for every turn of a sweep
         # A table's keys and a text's ids show the tokens, but hold more.
         holds_more = (
             isinstance(seen.value, Sequence | Coding) or (seen.step, seen.site.name) in self._tables

@@ -14,6 +14,7 @@ from grader.records.evidence import Observation
 Pairs = dict[Check, tuple[Attempt, Fit]]
 SWAPS_ALLOWED = 1  # students do a task or two out of turn
 UNLIKELY = 0.75
+MISLABELLED = 0.5
 MISPLACED = 0.25  # the cost of each further one, beside 1 for a wrong input
 
 
@@ -33,6 +34,9 @@ def pair(
     free = [each for each in attempts_in(state) if _is_result(each, state)]
     free = [each for each in free if not (each.is_number and behind.issuperset(each.nodes))]
     free = [each for each in free if each.step.id not in charged]
+    # A loop that fills a table leaves its last indices behind.
+    filling = {node.step for node, own in state.landmarks.items() if has_table(own)}
+    free = [each for each in free if each.is_shown or not (each.is_number and each.step in filling)]
     places = {
         check: own[-1].order for check, own in nodes.items() if own and check.sort == "number"
     }
@@ -95,6 +99,7 @@ class Pairing:
                     0, self._swaps(check, attempt) - SWAPS_ALLOWED
                 )
                 if cost == fit.distance or cost < 1.5:
+                    cost += MISLABELLED * self._belies(check, attempt)
                     rank = fit.is_repeat, fit.gap, fit.is_hidden, at, fit.order
                     yield _Offer(
                         check, attempt, fit, cost + UNLIKELY * self._is_unlikely(check), rank
@@ -148,7 +153,10 @@ class Pairing:
             each
             for each in self.free
             if not behind.issuperset(each.nodes)
-            or (each is not best and each.is_number != best.is_number)
+            or (
+                each is not best
+                and (each.is_number != best.is_number or self._is_next_turn(each, best))
+            )
         ]
         if check.sort == "number":
             self.places[check] = best.order
@@ -156,6 +164,22 @@ class Pairing:
             self.fitter = replace(
                 self.fitter, marks={**marks, **dict.fromkeys(best.nodes, frozenset([check]))}
             )
+
+    def _is_next_turn(self, attempt: Attempt, other: Attempt) -> bool:
+        """As in a loop over the two parts of the text."""
+        seen, view = attempt.observation, self.fitter.state.search.main
+        turns = view.at_place_of(seen) if seen and attempt.is_number else []
+        return len(turns) == 2 and other.observation in turns
+
+    def _belies(self, check: Check, attempt: Attempt) -> bool:
+        """Whether its code lacks the number that this task is known by, or has another task's."""
+        state = self.fitter.state
+        written = state.lineage.numbers_in(state.own(attempt.nodes))
+        return any(
+            (each is check) != any(abs(number - each.known_by) <= 1 for number in written)
+            for each in state.search.assignment.checks
+            if each.known_by
+        )
 
     def _is_unlikely(self, check: Check) -> bool:
         """Nobody asked for a bystander, and without its table a result fits almost anything."""

@@ -28,7 +28,13 @@ class Repaired:
     overruled: frozenset[str] = frozenset()
 
     def earns(self, check: Check) -> bool:
-        return self.real.earns(check) or self.latest.earns(check)
+        return self.real.earns(check) or self.restores(check)
+
+    def restores(self, check: Check) -> bool:
+        """Not by a right version that was there all along, beside the wrong one that is graded."""
+        seen = self.latest.found.get(check)
+        is_beside = seen and check in self.real.found and not self.has_reached(seen)
+        return self.latest.earns(check) and not is_beside
 
     def settles(self, lost: set[Check]) -> bool:
         """Whether each of these is restored or put in, and nothing raises any more."""
@@ -59,7 +65,7 @@ class Repaired:
         latest = walk(
             Search(search.assignment, replace(view, like=None, _kept={}), other=search.main), checks
         )
-        overruled = self.overruled | _overruled(self.real, patches)
+        overruled = self.overruled | _overruled(self.real, patches) | _borrowed(self.real, latest)
         real = self.real if overruled == self.overruled else walk(search, checks, overruled)
         return Repaired(real, latest, patches, tried, overruled)
 
@@ -116,10 +122,16 @@ def _is_right(search: Search, check: Check, steps: set[str], state: Explanation)
         each.step.id in steps
         and each.site.role not in PUT_IN
         and not check.is_rounded_copy(each, search.main)
+        and not (isinstance(expected, int) and _may_be_chance(each, search))
         and (check.sort != "number" or (expected and (not mistakes or math.isfinite(expected))))
         for mistakes in [(), *earlier]
         for each, expected in search.matches(check, mistakes)
     )
+
+
+def _may_be_chance(number: Observation, search: Search) -> bool:
+    """A counter or a size may be the right whole number too."""
+    return not number.shown and (number.site.in_loop or search.is_unchanged(number))
 
 
 def _overruled(real: Walked, patches: Trial) -> set[str]:
@@ -132,3 +144,15 @@ def _overruled(real: Walked, patches: Trial) -> set[str]:
             if match.is_shared or all(node.step.id != patch.attempt.step.id for node in behind):
                 overruled.add(patch.check.id)
     return overruled
+
+
+def _borrowed(real: Walked, latest: Walked) -> set[str]:
+    """The checks that were matched to a number which, once all is right, is another's result."""
+    view, state = latest.state.search.main, latest.state
+    return {
+        check.id
+        for check, seen in real.found.items()
+        if check.sort == "number" and not latest.earns(check)
+        if (now := view.counterpart(seen)) and now.turn == seen.turn
+        if any(latest.earns(each) and each.id != check.id for each in state.claimants(now))
+    }

@@ -231,6 +231,7 @@ class _Planner:
             seen = [each for each in seen if isinstance(each.value, Sequence)]  # as ids
         # A right table that a result was not computed from is of no use to it.
         is_unused = check.sort == "table" and any(each.id == check.charged_to for each in self.lost)
+        is_unused |= check.sort == "table" and all(each.shown for each in seen)
         return check in self.lost or is_unused or not seen
 
     @cached_property

@@ -80,7 +80,7 @@ class _Bench:
         for check in [each for each in self.checks if each not in self.rulings]:
             match = self.real.matches.get(check)
             again = self.repaired.latest.matches.get(check) if self.repaired.patches else None
-            if match and (match.is_earned or not (again and again.is_earned)):
+            if match and (match.is_earned or not self.repaired.restores(check)):
                 self.rulings[check] = _matched(match, check)
             elif again and again.is_earned:
                 seen = self._in_real_run(self.repaired.latest.found.get(check))
@@ -215,7 +215,13 @@ class _Bench:
             why = "It is the right value, though not all its inputs were recognised."
             return Ruling(Verdict("pass", seen, doubt="undecided"), why)
         may_repeat = (is_near or not seen) and check.sort == "number" and not converts
-        if may_repeat and (first := _first_made(blame, check, self.charges)):
+        first = _first_made(blame, check, self.charges) if may_repeat else None
+        if check.sort == "number" and not (first or converts):
+            tables = [each for each in self.charges if each.wrong.sort == "table"]
+            first = next(
+                ((each.payer, "written") for each in tables if blame.calls_again(each.blame)), None
+            )
+        if first:
             doubt = "written_again" if first[1] == "written" else None
             verdict = Verdict("carried", seen, follows=(first[0].id,), doubt=doubt)
             return Ruling(verdict, f"It has the mistake of {first[0].id} again.")

@@ -136,7 +136,10 @@ def _within_drift(state: Explanation, check: Check) -> Candidate | None:
 def _is_rival(wrong: Match, check: Check) -> bool:
     """Unlike another number that only took over the variable."""
     assert wrong.candidate
-    is_number = check.sort == "number"
+    is_number, steps = check.sort == "number", wrong.before.search.main.evidence.steps
+    right = min((steps.index(each.step) for each in wrong.before.seen(check)), default=len(steps))
+    if is_number and wrong.is_shared and right < steps.index(wrong.candidate.observation.step):
+        return False  # it is the right result of a later task
     return bool(wrong.support) and (
         not is_number
         or Fitter.of(wrong.before).has_inputs(check, wrong.candidate)

@@ -105,7 +105,10 @@ class Lineage:
 
     def numbers_for(self, observation: Observation | None = None) -> set[float]:
         """The numbers that are written in the statements that it comes from, or in any."""
-        written = self._constants(self.behind(observation) if observation else self.nodes)
+        return self.numbers_in(self.behind(observation) if observation else self.nodes)
+
+    def numbers_in(self, nodes: Iterable[Node]) -> set[float]:
+        written = self._constants(nodes)
         return {each for each in written if isinstance(each, int | float) and abs(each) < 1e30}
 
     @staticmethod

@@ -111,7 +111,7 @@ ASSIGNMENT = Assignment(
         Number("loss_units", step.bits, part="bits per character", mistakes=mistakes.BITS),
         Number("loss_units", step.perplexity, part="perplexity", mistakes=mistakes.PERPLEXITY),
         Number("uniform_loss", step.uniform_loss),
-        Number("loop_check", BIGRAMS.loss, ("all", "loop")),
+        Number("loop_check", BIGRAMS.loss, ("all", "loop"), known_by=step.LOOP_PAIRS),
         Number("backwards_loss", step.backwards_loss),
         Number("mle_loss", BIGRAMS.unsmoothed_loss, ("all", "all")),
         # Before the training loss, since a wrong split is charged here.

@@ -60,7 +60,7 @@ def _best_outcome(rulings: Rulings, search: EditSearch, count: int) -> Asking[Ou
     for batch in search.batches(count):
         for edit in (yield from search.promising(batch))[:MOST_TRIED]:
             outcome = yield from _tried(edit, search, [*rulings])
-            if outcome and outcome.mends(search.check, rulings) and not outcome.spoils(real):
+            if outcome and outcome.mends(search.check, rulings) and not outcome.spoils():
                 if all(map(outcome.accounts_for, _failed(rulings))):
                     return outcome
                 restored = sum(outcome.gives(each) for each in rulings if not real.earns(each))
@@ -77,5 +77,9 @@ def _tried(edit: Edit, search: EditSearch, checks: list[Check]) -> Asking[Outcom
     real, lineage = search.real.state.search, search.blame.explanation.lineage
     reached = {node.step.id for node in lineage.after(lineage.in_statement(edit.statement))}
     return Outcome(
-        edit, walk(Search(real.assignment, view, other=real.main), checks), reached, checks
+        edit,
+        walk(Search(real.assignment, view, other=real.main), checks),
+        reached,
+        checks,
+        search.real,
     )

@@ -25,6 +25,7 @@ class Outcome:
     edited: Walked
     reached: set[str]  # the steps that the statement had a part in before, as a shared table has
     checks: list[Check]
+    real: Walked
 
     def gives(self, check: Check) -> bool:
         """Whether the notebook now has this value, and has it by way of the edit."""
@@ -38,21 +39,32 @@ class Outcome:
         is_infinite = any(each.shown and each.identity == "inf" for each in seen)
         return bool(seen) and (self.edited.earns(check) or is_infinite)
 
+    def restores(self, check: Check, old: Ruling) -> bool:
+        """Where a right version was there before, the edit must reach the one that was wrong."""
+        if self.real.earns(check) and old.blame and old.blame.attempt.step.id not in self.reached:
+            return False
+        return self.gives(check)
+
     def accounts_for(self, check: Check) -> bool:
         return self.gives(check) or check in self._missing
 
     def mends(self, check: Check, old: Rulings) -> bool:
         """Unlike an edit that puts the right value where the later results do not find it."""
-        if not self.gives(check):  # the attempt may have been at a task that seemed not to be done
+        if not self.restores(
+            check, old[check]
+        ):  # the attempt may have been at a task that seemed not to be done
             missing = [each for each in old if old[each].verdict.status == "missing"]
             return (
-                check.sort == "number" and any(map(self.gives, missing)) and check in self._missing
+                check.sort == "number"
+                and any(self.restores(each, old[each]) for each in missing)
+                and check in self._missing
             )
         followers = [each for each in self.edited.state.followers(check) if each in old]
         later = [each for each in followers if check.id in old[each].verdict.follows]
         return not later or any(map(self.gives, later))
 
-    def spoils(self, real: Walked) -> bool:
+    def spoils(self) -> bool:
+        real = self.real
         cells = {node.step.cell for node in self._changed}
         return any(
             check.sort and real.earns(check) and not self.edited.earns(check)
@@ -62,16 +74,15 @@ class Outcome:
 
     def rulings(self, old: Rulings, repaired: Repaired, check: Check, blame: Blame) -> Rulings:
         """Those that change: the first check that was spoilt pays, and the others are carried."""
-        lost = {each.id for each in old if not old[each].is_earned and self.gives(each)}
+        regained = [
+            each for each in old if not old[each].is_earned and self.restores(each, old[each])
+        ]
+        lost = {each.id for each in regained}
         carried = [
             each for each in old if {check.id, *lost}.intersection(old[each].verdict.follows)
         ]
-        restored = [
-            each
-            for each in old
-            if self.gives(each) and (each in carried or not old[each].is_earned)
-        ]
-        payer = self._payer(old, repaired.real)
+        restored = [*regained, *filter(self.gives, carried)]
+        payer = self._payer(old, regained)
         # What looked like this task, or like the same mistake again, may have been no try at it.
         unproven = [
             each for each in (check, *carried) if not (repaired.earns(each) or self.gives(each))
@@ -85,11 +96,11 @@ class Outcome:
                 new[each] = Ruling(verdict, f"The edit that puts {payer.id} right restores it.")
         return new
 
-    def _payer(self, old: Rulings, real: Walked) -> Check:
+    def _payer(self, old: Rulings, regained: list[Check]) -> Check:
         spoilt = [
-            check
-            for check, ruling in old.items()
-            if (not ruling.is_earned and self.gives(check)) or self._is_remade(check, real)
+            each
+            for each in old
+            if each in regained or (old[each].is_earned and self._is_remade(each))
         ]
         # A table's named mistake is charged to it, though a number may have shown it sooner.
         named = [each for each in spoilt if each.sort == "table" and old[each].verdict.diagnosis]
@@ -110,13 +121,13 @@ class Outcome:
             if ruling.verdict.status == "missing"
         }
 
-    def _is_remade(self, check: Check, real: Walked) -> bool:
+    def _is_remade(self, check: Check) -> bool:
         """Whether the edit gives the first version of this, where only a later one was right."""
         seen = self.edited.state.seen(check)
         if not seen or check.sort in (None, "number"):
             return False
         first = min(seen, key=lambda each: (prominence(each), each.step.cell, each.step.node))
-        were_right = {(each.step.cell, each.name) for each in real.state.seen(check)}
+        were_right = {(each.step.cell, each.name) for each in self.real.state.seen(check)}
         return self._is_changed(first) and (first.step.cell, first.name) not in were_right
 
     def _is_changed(self, seen: Observation) -> bool:
