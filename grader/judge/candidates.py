@@ -69,12 +69,7 @@ def _may_be(state: Explanation, check: Check, candidate: Candidate) -> bool:
     if is_number and not check.is_distinctive(candidate.expected):
         return _may_be_plain(state, check, candidate)
     if check.shows_a_table:
-        # Equal weights are no model of the student's, but a way to ignore the table.
-        others = [
-            places[0]
-            for grid, places in search.main.seen(Grid)
-            if grid is not seen.value and (grid.values != grid.values.flat[0]).any()
-        ]
+        others = [places[0] for grid, places in search.main.seen(Grid) if grid is not seen.value]
         return _is_from_a_table(state, seen) or not (
             lineage.derives(seen, *others) or lineage.trains
         )

@@ -147,6 +147,64 @@ CASES = {
         edited("    table.index_put_", "    0 and table.index_put_"),
         unnamed("counts"),
     ),
+    "never_normalized": (
+        edited("probs = fit(counts)", "probs = counts + 1"),
+        unnamed("probabilities"),
+    ),
+    "division_not_assigned": (
+        edited("probs = fit(counts)", "probs = counts + 1\nprobs / probs.sum(1, keepdim=True)"),
+        unnamed("probabilities"),
+    ),
+    "sweep_overwrites_the_table": (
+        edited(
+            "loss = score(probs, ids)\n",
+            "for k in (0, 10, 100):\n    probs = by_rows(counts + k)\nloss = score(probs, ids)\n",
+        ),
+        unnamed("loss"),
+    ),
+    "units_of_the_backwards_loss": (
+        edited(
+            ', {loss / math.log(2):.4f} bits, perplexity {math.exp(loss):.3f}")',
+            '")\nloss = score(probs.T, ids)\nprint(loss / math.log(2), math.exp(loss))',
+        ),
+        unnamed("loss_units"),
+    ),
+    "one_helper_spoils_every_table": (
+        edited(
+            "table.sum(dim=1, keepdim=True)",
+            "table.norm(dim=1, keepdim=True)",
+            "torch.full((size, size), 1 / size)",
+            "by_rows(torch.ones(size, size))",
+        ),
+        unnamed("probabilities"),
+    ),
+    "wrong_training_loss_is_no_other_task": (
+        edited(
+            "early_counts = count_pairs(early)",
+            "early_counts = counts + count_pairs(early)",
+            'print(f"unsmoothed {score(by_rows(counts), ids):.4f}")',
+            "",
+        ),
+        unnamed("mle_loss", "val_loss"),
+    ),
+    "a_size_in_common_is_no_mistake_in_common": (
+        edited(
+            "accumulate=True",
+            "accumulate=False",
+            "score(torch.full((size, size), 1 / size), ids)",
+            "math.log(size * size)",
+        ),
+        {"counts": "repeated_index_update", "uniform_loss": None},
+    ),
+    "the_loop_is_known_by_its_number": (
+        edited(
+            "-chosen.log().mean()",
+            "-chosen.log().median()",
+            'print(f"first 10,000 {score(probs, ids[:10001]):.4f}")',
+            "",
+        ),
+        unnamed("loss", "loop_check"),
+    ),
     # A typed number is not a computed one.
     "scaled_by_the_length": (
         edited(VAL, "2.4818894 * len(plays) / 1115394"),
