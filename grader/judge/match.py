@@ -39,6 +39,11 @@ class Match:
     def is_earned(self) -> bool:
         return not self.mistakes or self.repeats is not None
 
+    @property
+    def is_right(self) -> bool:
+        """And not only carried."""
+        return not (self.mistakes or (self.candidate and self.candidate.mistakes))
+
     @cached_property
     def blame(self) -> Blame | None:
         seen = self.candidate.observation if self.candidate else self.place
@@ -89,8 +94,14 @@ def _is_beyond_doubt(match: Match, check: Check) -> bool:
     """Of so many guesses in so many accepted forms, one would fit any number."""
     if match.is_shared or not (found := match.candidate) or found.origin is not Origin.COMPUTED:
         return False
-    exact = match.before.search.expected(check, found.mistakes)
-    return check.is_distinctive(exact) and (check.sort != "number" or found.expected == exact)
+    state = match.before
+    exact = state.search.expected(check, found.mistakes)
+    if check.sort != "number":
+        return check.is_distinctive(exact)
+    behind = [state.landmarks.get(node, ()) for node in state.lineage.behind(found.observation)]
+    results = {each.key for checks in behind for each in checks if each.sort == "number"}
+    takes_up_another_task = bool(results - state.inputs(check))
+    return check.is_distinctive(exact) and found.expected == exact and not takes_up_another_task
 
 
 def _single_mistakes(state: Explanation, check: Check) -> list[Mistakes]:

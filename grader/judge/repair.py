@@ -122,7 +122,11 @@ def _is_right(search: Search, check: Check, steps: set[str], state: Explanation)
         each.step.id in steps
         and each.site.role not in PUT_IN
         and not check.is_rounded_copy(each, search.main)
-        and not (isinstance(expected, int) and _may_be_chance(each, search))
+        and (
+            check.sort != "number"
+            or check.is_distinctive(expected)
+            or not _may_be_chance(each, search)
+        )
         and (check.sort != "number" or (expected and (not mistakes or math.isfinite(expected))))
         for mistakes in [(), *earlier]
         for each, expected in search.matches(check, mistakes)
@@ -130,8 +134,8 @@ def _is_right(search: Search, check: Check, steps: set[str], state: Explanation)
 
 
 def _may_be_chance(number: Observation, search: Search) -> bool:
-    """A counter or a size may be the right whole number too."""
-    return not number.shown and (number.site.in_loop or search.is_unchanged(number))
+    """A counter or a size may be the right whole number too, and an infinity have been there."""
+    return search.is_unchanged(number) or (number.site.in_loop and not number.shown)
 
 
 def _overruled(real: Walked, patches: Trial) -> set[str]:

@@ -266,7 +266,7 @@ class _Planner:
         return ancestors(
             node
             for check, seen in self.walked.found.items()
-            if check.sort == "number" and self.walked.earns(check)
+            if check.sort == "number" and self.walked.matches[check].is_right
             for node in self.state.lineage.nodes_of(seen)
         )
 

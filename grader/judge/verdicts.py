@@ -56,7 +56,7 @@ class _Bench:
         patches, order = self.repaired.patches, self.real.state.search.everything
         for check, match in self.real.matches.items():
             is_patched = any(each.check is check for each in patches)
-            if match.blame and not (self.repaired.earns(check) or is_patched):
+            if match.blame and (is_patched or not self.repaired.earns(check)):
                 self.charges.append(_Charge(check, check, match.blame))
         payers = []
         for patch in sorted(patches, key=lambda each: order.index(each.check)):

@@ -82,7 +82,9 @@ class Outcome:
             each for each in old if {check.id, *lost}.intersection(old[each].verdict.follows)
         ]
         restored = [*regained, *filter(self.gives, carried)]
-        payer = self._payer(old, regained)
+        payer = self._payer(
+            old, [each for each in restored if each in regained or not repaired.earns(each)]
+        )
         # What looked like this task, or like the same mistake again, may have been no try at it.
         unproven = [
             each for each in (check, *carried) if not (repaired.earns(each) or self.gives(each))
@@ -96,11 +98,9 @@ class Outcome:
                 new[each] = Ruling(verdict, f"The edit that puts {payer.id} right restores it.")
         return new
 
-    def _payer(self, old: Rulings, regained: list[Check]) -> Check:
+    def _payer(self, old: Rulings, wrong: list[Check]) -> Check:
         spoilt = [
-            each
-            for each in old
-            if each in regained or (old[each].is_earned and self._is_remade(each))
+            each for each in old if each in wrong or (old[each].is_earned and self._is_remade(each))
         ]
         # A table's named mistake is charged to it, though a number may have shown it sooner.
         named = [each for each in spoilt if each.sort == "table" and old[each].verdict.diagnosis]
