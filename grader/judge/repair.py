@@ -12,7 +12,7 @@ from grader.checks import Check, View
 from grader.judge.attempts import Attempt
 from grader.judge.explanation import Explanation
 from grader.judge.search import Search
-from grader.judge.trials import Spot, Trial, is_stub, restorable, spot_of
+from grader.judge.trials import Patch, Spot, Trial, is_stub, restorable, spot_of
 from grader.judge.walk import Walked, walk
 from grader.records.evidence import Evidence, Observation
 
@@ -76,7 +76,7 @@ class Repaired:
         changed = state.lineage.after(nodes).union(nodes)
         steps, given = {node.step.id for node in changed}, {each.check for each in trial}
         hoped = {each for patch in fresh for each in restorable(state, patch.check)} & lost
-        if not all(each.attempt.is_repeat for each in fresh):  # much gives an infinity
+        if not all(map(_takes_place_of_another, fresh)):  # much gives an infinity
             hoped = {
                 each
                 for each in hoped
@@ -130,6 +130,13 @@ def _is_right(search: Search, check: Check, steps: set[str], state: Explanation)
         and (check.sort != "number" or (expected and (not mistakes or math.isfinite(expected))))
         for mistakes in [(), *earlier]
         for each, expected in search.matches(check, mistakes)
+    )
+
+
+def _takes_place_of_another(patch: Patch) -> bool:
+    seen = patch.attempt.observation
+    return bool(
+        seen and patch.attempt.is_repeat and patch.check not in patch.explanation.claimants(seen)
     )
 
 

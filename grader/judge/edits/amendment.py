@@ -43,7 +43,8 @@ def _edits_worth_trying(rulings: Rulings, search: EditSearch) -> int:
     if ruling.verdict.diagnosis == HARD_CODED or (check.sort == "number" and math.isinf(expected)):
         return 0  # much gives an infinity
     failed = [rulings[each].verdict for each in _failed(rulings)]
-    if len(failed) > 1 and not all(each.diagnosis for each in failed):
+    is_mixed_up = search.blame.attempt.is_repeat  # and so another result may be missing for it
+    if is_mixed_up or (len(failed) > 1 and not all(each.diagnosis for each in failed)):
         return MANY
     if ruling.blame and any(node.is_misspelt for node in ruling.blame.nodes):
         return 0  # the error says where
