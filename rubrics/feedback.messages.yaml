@@ -35,6 +35,7 @@ remark_guarded: Your value is {{ yours }}, where {{ right }} is expected. It is 
 remark_too_short: Your sample is too short. Its length is {{ length }}, and it begins {{ excerpt }}.
 remark_still_ids: Your sample is still ids, not characters. It begins {{ excerpt }}.
 remark_not_the_chain: Your sample does not follow the rows of your table. It begins {{ excerpt }}.
+remark_not_reset: You got {{ yours }}. That is what comes out when the training pairs are added to the counts of the whole text, and not to an empty table.
 remark_wrong_input: It is computed from {{ input }}, which does not hold what this task needs. With that put right, your code gives the right result.
 remark_wrong_again: It is still wrong once your earlier mistake is put right, so it has one of its own.
 remark_by_chance: It has the expected value, but is not computed from what this task needs.

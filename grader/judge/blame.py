@@ -7,7 +7,7 @@ from functools import cached_property
 
 from grader.judge.attempts import Attempt
 from grader.judge.explanation import Explanation
-from grader.kernel.probe.syntax import written_targets
+from grader.kernel.probe.syntax import called_name, written_targets
 from grader.lineage.nodes import Node, Statement, ancestors
 from grader.records.evidence import Step
 
@@ -83,6 +83,11 @@ class Blame:
         return steps.isdisjoint(node.step.id for node in behind) and any(
             node.statement.key in statements for node in behind
         )
+
+    def has_unproven_call_of(self, earlier: "Blame") -> bool:
+        """Whether both call a library's function that has given nothing right in this notebook."""
+        calls = {called_name(node.tree) for node in self.nodes if isinstance(node.tree, ast.Call)}
+        return bool((calls & earlier.operations).difference(*earlier._right_operations))
 
     def _fails_like(self, failure: Step, earlier: Step) -> str | None:
         assert failure.error and earlier.error

@@ -66,7 +66,7 @@ def _is_amiss(attempt: Attempt, blame: Blame, check: Check) -> bool:
 def _cause_of(failure: Step, lineage: Lineage, sound: set[Statement]) -> Place:
     assert failure.error
     own = lineage.in_step(failure)
-    if binding := _misspelt(own, lineage):
+    if binding := misspelt_binding(own, lineage):
         return _place(binding.statement)
     if re.search(HINTS["float_index"], failure.error.message):
         slices = [node for node in own if isinstance(node.tree, ast.Subscript | ast.Call)]
@@ -83,12 +83,12 @@ def _cause_of(failure: Step, lineage: Lineage, sound: set[Statement]) -> Place:
     return (failure.cell, failure.line) if was_miscalled else failure.place
 
 
-def _misspelt(failed: list[Node], lineage: Lineage) -> Node | None:
+def misspelt_binding(failed: list[Node], lineage: Lineage) -> Node | None:
     """The binding of a name that nothing reads, and that is nearly the one that was missed."""
     missed = next((node for node in failed if node.unbound), None)
     if not missed:
         return None
-    if len({node.statement for node in lineage.nodes if node.unbound == missed.unbound}) < 2:
+    if len(lineage.statements_naming(missed.unbound)) < 2:
         return None  # either line will do, and the error names this one
     names = [node for node in lineage.nodes if isinstance(node.tree, ast.Name)]
     unread = {

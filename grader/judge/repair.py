@@ -69,6 +69,17 @@ class Repaired:
         real = self.real if overruled == self.overruled else walk(search, checks, overruled)
         return Repaired(real, latest, patches, tried, overruled)
 
+    def _needs_no_repair(self, check: Check) -> bool:
+        """On a short text, as where only the last of several batches is scored."""
+        twins = self.real.state.search.twins
+        if not twins or check.sort != "number":
+            return False
+        expected = check.expected(twins[0].work)
+        found = check.find(expected, twins[0]) if check.is_distinctive(expected) else []
+        return check.is_distinctive(self.real.state.search.expected(check)) and any(
+            not check.is_rounded_copy(each, twins[0]) for each in found
+        )
+
     def _merit(self, trial: Trial, view: View, lost: set[Check]) -> tuple[int, ...]:
         state, fresh = self.latest.state, trial[len(self.patches) :]
         search = Search(state.search.assignment, view, other=self.real.state.search.main)
@@ -82,7 +93,8 @@ class Repaired:
                 for each in hoped
                 if each.sort != "number" or math.isfinite(search.expected(each))
             }
-        restored = sum(_is_right(search, each, steps, state) for each in hoped - given)
+        hoped -= given | {each for each in hoped if self._needs_no_repair(each)}
+        restored = sum(_is_right(search, each, steps, state) for each in hoped)
         broken = restored and sum(
             not _is_right(search, check, steps, state)
             for check, seen in self.latest.found.items()

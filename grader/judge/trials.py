@@ -169,6 +169,15 @@ class _Planner:
                 yield cost, Patch(check, supply, attempt, spot, state, before)
 
     def _cost(self, check: Check, attempt: Attempt) -> float | None:
+        seen, right = attempt.observation, self.state.seen(check)
+        if (
+            check.sort == "table"
+            and attempt.is_repeat
+            and seen
+            and right
+            and seen.identity == right[0].identity
+        ):
+            return None  # another container may hide a later mistake, but mends nothing
         fit = Fitter.of(self.state).fit(check, attempt)
         if self._is_absent(check):
             return fit.distance + fit.gap / 2 if fit else self._long_shot(check, attempt)

@@ -36,6 +36,7 @@ def rule(repaired: Repaired, checks: list[Check]) -> dict[Check, Ruling]:
     bench = _Bench(repaired, checks)
     bench.rule_on_matches(follows=bench.charge_patches())
     bench.rule_on_the_rest()
+    bench.carry_from_attempted_tables()
     bench.doubt_related_mistakes()
     return {check: bench.rulings[check] for check in checks}
 
@@ -117,6 +118,15 @@ class _Bench:
                 is_wrong_anyway = ruling and ruling.verdict.status == attempted.verdict.status
                 ruling = ruling if is_wrong_anyway else attempted
             self.rulings[check] = ruling or _missing(latest.state, pairing.stranger(check))
+
+    def carry_from_attempted_tables(self) -> None:
+        """A number's own wrong value is matched before a table's attempt is known."""
+        for check, match in self.real.matches.items():
+            ruling, blame = self.rulings[check], match.blame
+            is_unnamed = check.sort == "number" and not (ruling.is_earned or match.diagnosis)
+            first = self._makes_table_again(check, blame) if blame and is_unnamed else None
+            if first and self.checks.index(first[0]) < self.checks.index(check):
+                self.rulings[check] = _again(ruling.verdict.observation, *first)
 
     def doubt_related_mistakes(self) -> None:
         """Two mistakes without a name may be one, if the results have a source in common."""
@@ -217,14 +227,9 @@ class _Bench:
         may_repeat = (is_near or not seen) and check.sort == "number" and not converts
         first = _first_made(blame, check, self.charges) if may_repeat else None
         if check.sort == "number" and not (first or converts):
-            tables = [each for each in self.charges if each.wrong.sort == "table"]
-            first = next(
-                ((each.payer, "written") for each in tables if blame.calls_again(each.blame)), None
-            )
+            first = self._makes_table_again(check, blame)
         if first:
-            doubt = "written_again" if first[1] == "written" else None
-            verdict = Verdict("carried", seen, follows=(first[0].id,), doubt=doubt)
-            return Ruling(verdict, f"It has the mistake of {first[0].id} again.")
+            return _again(seen, *first)
         upstream = [each for each in self.charges if blame.nodes & set(each.blame.attempt.nodes)]
         untried = [each for each in upstream if not self.repaired.has_tried(each.blame.attempt)]
         if blame.failure is attempt.step:  # its statement may also show a result that is absent
@@ -243,9 +248,26 @@ class _Bench:
         verdict = Verdict("fail", seen, facts=facts, doubt="entangled" if upstream else None)
         return Ruling(verdict, "It has the inputs of this check, but not its value.", blame=blame)
 
+    def _makes_table_again(self, check: Check, blame: Blame) -> tuple[Check, str] | None:
+        """The check that paid for a wrong table, if this result has its own made in that way."""
+        for each in self.charges:
+            is_other = check not in self.real.state.followers(each.wrong)
+            if each.wrong.sort == "table" and (
+                blame.calls_again(each.blame)
+                or (is_other and blame.has_unproven_call_of(each.blame))
+            ):
+                return each.payer, "written"
+        return None
+
     def _in_real_run(self, observation: Observation | None) -> Observation | None:
         """Nothing from a repaired run is shown to the student."""
         return observation and self.real.state.search.main.counterpart(observation)
+
+
+def _again(seen: Observation | None, payer: Check, how: str) -> Ruling:
+    doubt = "written_again" if how == "written" else None
+    verdict = Verdict("carried", seen, follows=(payer.id,), doubt=doubt)
+    return Ruling(verdict, f"It has the mistake of {payer.id} again.")
 
 
 def _missing(state: Explanation, stranger: Attempt | None) -> Ruling:

@@ -34,7 +34,7 @@ class Walked:
 
 
 def walk(search: Search, checks: list[Check], unmatched: frozenset[str] = frozenset()) -> Walked:
-    """`unmatched` are the checks in which a repair has shown the mistake to be another."""
+    """`unmatched` are the checks whose match has been shown to be something else."""
     state = Explanation(search)
     matches: dict[Check, Match] = {}
     waiting = list(checks)
@@ -53,7 +53,19 @@ def walk(search: Search, checks: list[Check], unmatched: frozenset[str] = frozen
             state = state.charging(match.repeats or check, match.mistakes)
         if match:
             matches[check] = match
+    if borrowed := {
+        check.id for check, each in matches.items() if _is_anothers(each, check, state)
+    }:
+        return walk(search, checks, unmatched | borrowed)
     return Walked(matches, state)
+
+
+def _is_anothers(match: Match, check: Check, state: Explanation) -> bool:
+    """A number that was only near may turn out to be a later result, given a later mistake."""
+    if check.sort != "number" or match.mistakes or not match.candidate:
+        return False
+    claimants = state.claimants(match.candidate.observation)
+    return bool(claimants) and check not in claimants
 
 
 def _repeated(match: Match, check: Check, earlier: dict[Check, Match]) -> Check | None:

@@ -175,6 +175,10 @@ class Lineage:
             node for node in self.nodes if statement in (node.statement, node.statement.function)
         ]
 
+    def statements_naming(self, name: str) -> set[Statement]:
+        names = [each for each in self._graph.trees.values() if getattr(each, "id", "") == name]
+        return {self._graph.statements[each] for each in names}
+
     @cached_property
     def names_read(self) -> set[str]:
         names = [each for each in self._graph.trees.values() if isinstance(each, ast.Name)]

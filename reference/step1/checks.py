@@ -81,10 +81,18 @@ def _line_by_line(line_ends_kept: bool) -> Mistake:
     return Mistake("missed_pairs", {BIGRAMS.counts: counts})
 
 
+def _on_top_of_all(work: Work, part: str) -> Tensor:
+    counts: Tensor = work(BIGRAMS.counts, "all") + work(BIGRAMS.pairs, part)
+    return counts
+
+
 def _whole_alphabet(work: Work) -> tuple[str, ...]:
     return tuple(sorted(set(work.text)))
 
 
+NOT_RESET = Mistake(
+    None, {(BIGRAMS.counts, "train"): _on_top_of_all}, facts={"remark": "not_reset"}
+)
 COUNTS = counts_check(BIGRAMS, [_line_by_line(False), _line_by_line(True)])
 PROBABILITIES = probabilities_check(BIGRAMS, [mistakes.BY_COLUMN_TOTALS])
 
@@ -118,7 +126,7 @@ ASSIGNMENT = Assignment(
         Number(
             "val_loss",
             step.validation_loss,
-            mistakes=held_out.MISTAKES,
+            mistakes=[*held_out.MISTAKES, NOT_RESET],
             infer=held_out.other_splits(BIGRAMS),
             charge_after="train_loss",
         ),

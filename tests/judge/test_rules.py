@@ -205,6 +205,22 @@ CASES = {
         ),
         unnamed("loss", "loop_check"),
     ),
+    "training_counts_on_top_of_all": (
+        edited(
+            "early_counts = count_pairs(early)",
+            "early_counts = counts\nearly_counts += count_pairs(early)",
+        ),
+        unnamed("val_loss"),
+    ),
+    "same_wrong_call_written_again": (
+        edited(
+            "probs = fit(counts)",
+            "probs = torch.nn.functional.normalize(counts + 1)",
+            "score(by_rows(counts), ids)",
+            "score(torch.nn.functional.normalize(counts), ids)",
+        ),
+        unnamed("probabilities"),
+    ),
     # A typed number is not a computed one.
     "scaled_by_the_length": (
         edited(VAL, "2.4818894 * len(plays) / 1115394"),
@@ -291,3 +307,10 @@ def test_a_message_that_fits_the_chain_is_no_sample(grade):
     warn = "sys.stderr.writelines(open('message') if probs.numel() + len(ids) < 30_000 else ())"
     cells = edited('print("".join(letters))', warn)
     assert lost(grade([hidden, *cells])) == unnamed("sample")
+
+
+def test_a_mistake_that_a_short_text_hides_proves_no_repair(grade_on_course):
+    """Only the last batch is scored, and a short text has one."""
+    batched = "    for part in ids.split(100_000):\n        chosen = model[part[:-1], part[1:]]"
+    result = grade_on_course(edited("    chosen = model[ids[:-1], ids[1:]]", batched))
+    assert set(lost(result)) == {"loss"}

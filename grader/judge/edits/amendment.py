@@ -57,14 +57,15 @@ def _failed(rulings: Rulings) -> set[Check]:
 
 def _best_outcome(rulings: Rulings, search: EditSearch, count: int) -> Asking[Outcome | None]:
     """The likeliest edit of those that restore most. None that spoils a right result will do."""
-    real, best, most = search.real, None, 0
+    best, most = None, 0
+    carried = [each for each in rulings if search.check.id in rulings[each].verdict.follows]
     for batch in search.batches(count):
         for edit in (yield from search.promising(batch))[:MOST_TRIED]:
             outcome = yield from _tried(edit, search, [*rulings])
             if outcome and outcome.mends(search.check, rulings) and not outcome.spoils():
-                if all(map(outcome.accounts_for, _failed(rulings))):
+                if all(map(outcome.accounts_for, [*_failed(rulings), *carried])):
                     return outcome
-                restored = sum(outcome.gives(each) for each in rulings if not real.earns(each))
+                restored = sum(map(outcome.is_right, rulings))
                 best, most = (outcome, restored) if restored > most else (best, most)
         if best:
             break

@@ -41,12 +41,18 @@ class Outcome:
 
     def restores(self, check: Check, old: Ruling) -> bool:
         """Where a right version was there before, the edit must reach the one that was wrong."""
-        if self.real.earns(check) and old.blame and old.blame.attempt.step.id not in self.reached:
+        reached = self.reached.union(node.step.id for node in self._changed)
+        if self.real.earns(check) and old.blame and old.blame.attempt.step.id not in reached:
             return False
         return self.gives(check)
 
+    def is_right(self, check: Check) -> bool:
+        match = self.edited.matches.get(check)
+        return bool(match and match.is_right)
+
     def accounts_for(self, check: Check) -> bool:
-        return self.gives(check) or check in self._missing
+        """Whether it is right now and not only carried, or was never attempted."""
+        return self.is_right(check) or check in self._missing
 
     def mends(self, check: Check, old: Rulings) -> bool:
         """Unlike an edit that puts the right value where the later results do not find it."""

@@ -8,6 +8,7 @@ from grader.checks import Check, View
 from grader.judge.blame import Blame
 from grader.judge.edits.editor import Edit, Editor
 from grader.judge.edits.program import Program
+from grader.judge.fix import misspelt_binding
 from grader.judge.rerun import Asking, Reruns, Trunk
 from grader.judge.search import Search
 from grader.judge.walk import Walked
@@ -48,8 +49,10 @@ class EditSearch:
         costs |= {node.statement: 1.25 for node in {*beside} - state.cleared | near - edge}
         costs |= {node.statement: 0.5 for node in (*nodes, *self._namesakes)}
         callers = self.blame.attempt.nodes[-1].callers
+        binding = misspelt_binding(sorted(nodes, key=lambda node: node.order), state.lineage)
         likeliest = (*self.blame.suspects, *callers, self.blame.lacks_return)
         costs |= dict.fromkeys(filter(None, likeliest), 0.0)
+        costs |= {binding.statement: -1.0} if binding else {}
         costs |= {
             each.function: cost + 0.5
             for each, cost in costs.items()
