@@ -96,8 +96,6 @@ class Blame:
             return "shared"
         if self._calls_what_does_not_exist():
             return None
-        if failure.place == earlier.place:
-            return "shared"
         errors = {(each.type, each.message) for each in (failure.error, earlier.error)}
         return "error" if len(errors) == 1 else None
 
@@ -110,8 +108,6 @@ class Blame:
         return any(each.key in mine for each in earlier.suspects)
 
     def _is_written_like(self, earlier: "Blame", alike: bool) -> bool:
-        if self._helpers & earlier._helpers and not (self.does_work or earlier.does_work):
-            return True  # all their work is one helper's, which is right only for some inputs
         seen = [each.attempt.observation for each in (self, earlier)]
         are_nan = all(each and each.identity == "nan" for each in seen)
         is_sound = {earlier.operations, self.operations} & self._right_operations
@@ -119,30 +115,7 @@ class Blame:
             return False
         common, both = earlier.operations & self.operations, earlier.operations | self.operations
         is_like = common == earlier.operations or len(common) >= 0.6 * len(both)
-        return (len(common) > 1 and is_like) or bool(self.shapes & earlier.shapes)
-
-    @cached_property
-    def does_work(self) -> bool:
-        """Outside the helpers that have given a right result."""
-        return any(is_work(node) for node in self.nodes if node.statement in self.suspects)
-
-    @cached_property
-    def _helpers(self) -> set[tuple[str, int]]:
-        inside = [
-            node.statement for node in self.nodes if node.statement.function and is_work(node)
-        ]
-        return {each.key for each in inside}
-
-    @cached_property
-    def shapes(self) -> set[str]:
-        """Its formulas with the names left out, less those that have given a right result."""
-        sound = {node.statement for node in self.explanation.cleared}
-        formulas = [
-            each
-            for each in self.suspects
-            if len(_operations({node for node in self.nodes if node.statement is each})) > 0
-        ]
-        return set(map(_shape, formulas)) - set(map(_shape, sound))
+        return len(common) > 1 and is_like
 
     @cached_property
     def _right_operations(self) -> set[frozenset[str]]:
@@ -176,13 +149,6 @@ class Blame:
 def _same(one: Statement, other: Statement | None) -> bool:
     """Even if they are from two runs."""
     return other is not None and one.key == other.key
-
-
-def _shape(statement: Statement) -> str:
-    parts = [
-        each for each in ast.iter_child_nodes(statement.tree) if not isinstance(each, ast.stmt)
-    ]
-    return re.sub(r"Name\('\w+'", "Name(", " ".join(ast.dump(each, False) for each in parts))
 
 
 def _operations(nodes: set[Node]) -> frozenset[str]:

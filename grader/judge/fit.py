@@ -72,8 +72,7 @@ class Fitter:
             return None
         is_likely = is_in_place and gap < OTHER_KIND
         if check.is_distinctive(search.expected(check)) and not search.follows_text(check):
-            is_sized = 0 < gap < 3 and (attempt.is_shown or gap != SHAPELESS)
-            is_constant = seen and search.is_constant(seen) and inputs and is_sized
+            is_constant = seen and search.is_constant(seen) and inputs and 0 < gap < 3
             is_like_it = is_likely and not (
                 attempt.is_repeat or (seen and any(map(has_result, inputs)))
             )

@@ -105,13 +105,9 @@ def _is_beyond_doubt(match: Match, check: Check) -> bool:
 
 
 def _single_mistakes(state: Explanation, check: Check) -> list[Mistakes]:
-    main, charged = state.search.main, {payer for _, payer in state.charged}
+    main = state.search.main
     inferred = main.keep((Match, check), lambda: [*check.infer(main)] if check.infer else [])
-    # A value that was charged as one mistake is no sign of another.
-    fresh = [
-        each for each in inferred if not (each.source and state.claimants(each.source) & charged)
-    ]
-    return [(each,) for each in (*check.mistakes, *fresh)]
+    return [(each,) for each in (*check.mistakes, *inferred)]
 
 
 def _rarer_mistakes(state: Explanation, check: Check) -> list[Mistakes]:
@@ -164,14 +160,7 @@ def _named(
             and not _is_on_the_way(state, check, mistakes, found.observation)
         ):
             claimants = state.claimants(found.observation)
-            # On this text, a mistake may give the right value.
-            is_constant = (
-                check.is_distinctive(found.expected)
-                and check.sort == "number"
-                and bool(claimants)
-                and state.search.is_unchanged(found.observation)
-            )
-            if not (check in claimants or is_constant or found.observation in state.seen(check)):
+            if check not in claimants:  # on this text, a mistake may give the right value
                 support = support_for(state, check, mistakes, found.observation)
                 yield Match(state, found, mistakes, None, support, bool(claimants))
 

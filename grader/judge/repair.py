@@ -134,10 +134,11 @@ def _is_right(search: Search, check: Check, steps: set[str], state: Explanation)
         each.step.id in steps
         and each.site.role not in PUT_IN
         and not check.is_rounded_copy(each, search.main)
+        # A size may be the right whole number too, and an infinity may have been there before.
         and (
             check.sort != "number"
             or check.is_distinctive(expected)
-            or not _may_be_chance(each, search)
+            or not search.is_unchanged(each)
         )
         and (check.sort != "number" or (expected and (not mistakes or math.isfinite(expected))))
         for mistakes in [(), *earlier]
@@ -152,11 +153,6 @@ def _takes_place_of_another(patch: Patch) -> bool:
     )
 
 
-def _may_be_chance(number: Observation, search: Search) -> bool:
-    """A counter or a size may be the right whole number too, and an infinity have been there."""
-    return search.is_unchanged(number) or (number.site.in_loop and not number.shown)
-
-
 def _overruled(real: Walked, patches: Trial) -> set[str]:
     """The checks for which a repair has shown that another value was the student's attempt."""
     overruled = set()
@@ -164,7 +160,7 @@ def _overruled(real: Walked, patches: Trial) -> set[str]:
         match = real.matches.get(patch.check)
         if match and match.mistakes and match.candidate:
             behind = real.state.lineage.behind(match.candidate.observation)
-            if match.is_shared or all(node.step.id != patch.attempt.step.id for node in behind):
+            if all(node.step.id != patch.attempt.step.id for node in behind):
                 overruled.add(patch.check.id)
     return overruled
 

@@ -99,7 +99,7 @@ def _facts(search: Search, check: Check, ruling: Ruling) -> Facts:
             "hint": "no_return",
             "function": getattr(last.function and last.function.tree, "name", ""),
         }
-    elif ruling.blame and "FloorDiv" in ruling.blame.operations and check.sort != "text":
+    elif ruling.blame and "FloorDiv" in ruling.blame.operations:
         facts["hint"] = "floor_division"
     elif ruling.edit:
         facts["hint"] = f"one_{ruling.edit.kind}"

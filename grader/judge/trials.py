@@ -62,13 +62,9 @@ def key(trial: Trial) -> Hashable:
 
 
 def is_stub(attempt: Attempt, state: Explanation) -> bool:
-    """A blank that nothing tried to fill, not even under a misspelt name."""
-    seen, unbound = attempt.observation, {each.unbound for each in state.lineage.nodes}
-    return (
-        bool(seen and state.search.is_unchanged(seen))
-        and isinstance(attempt.nodes[-1].statement.tree, ast.Assign)
-        and not get_close_matches(attempt.name, unbound)
-    )
+    """A blank that nothing filled."""
+    seen, tree = attempt.observation, attempt.nodes[-1].statement.tree
+    return bool(seen and state.search.is_unchanged(seen)) and isinstance(tree, ast.Assign)
 
 
 def restorable(state: Explanation, check: Check) -> list[Check]:
@@ -80,12 +76,7 @@ def restorable(state: Explanation, check: Check) -> list[Check]:
 
 def plan(walked: Walked, lost: set[Check], done: Trial, tried: set[Hashable]) -> list[Trial]:
     """The likeliest repairs, each on top of those that are done."""
-    mended = {(each.spot, each.attempt.name) for each in done if not _is_in_helper(each)}
-    patches = [
-        each
-        for each in _Planner(walked, lost, done).patches()
-        if (each.spot, each.attempt.name) not in mended
-    ]
+    patches = _Planner(walked, lost, done).patches()
     pairs = [each for each in permutations(patches[:40], 2) if _are_made_together(*each)]
     trials = [*pairs[:MAX_PAIRS], *(_with_its_like(each, patches) for each in patches)]
     fresh = {key((*done, *each)): (*done, *each) for each in trials}
@@ -284,10 +275,6 @@ class _Planner:
         return {node for each in attempts_in(self.state) if each.is_none for node in each.nodes}
 
 
-def _is_in_helper(patch: Patch) -> bool:
-    return bool(patch.attempt.statement and patch.attempt.statement.function)
-
-
 def _are_made_together(one: Patch, other: Patch) -> bool:
     """One statement often makes two values of a kind, as in `train, held_out = ...`."""
     at, statement = one.explanation.search.everything.index, one.attempt.statement
@@ -323,14 +310,6 @@ def _unbound(state: Explanation) -> Iterator[Attempt]:
     for name in sorted(uses.keys() - {"", *(getattr(each.func, "id", "") for each in calls)}):
         step = uses[name][0].step
         statement = lineage.statement(step.unit, step.node)
-        helper = uses[name][0].statement.function
-        inside = (
-            [getattr(each, "id", getattr(each, "arg", None)) for each in ast.walk(helper.tree)]
-            if helper
-            else []
-        )
-        if get_close_matches(name, {*filter(None, inside)} - {name}, cutoff=0.85):
-            continue  # a misspelt name of the helper's own, which differs from call to call
         if statement and name not in written_targets(statement.tree):  # else it is mended after
             yield Attempt(step, tuple(uses[name]), None, statement, name)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from grader.checks import Check
-from grader.judge.attempts import Attempt, attempts_in, has_symptoms
+from grader.judge.attempts import Attempt, attempts_in
 from grader.judge.candidates import best_candidate, is_from_sweep
 from grader.judge.explanation import Explanation
 from grader.judge.fit import UNBOUND, Fitter
@@ -45,7 +45,7 @@ def walk(search: Search, checks: list[Check], unmatched: frozenset[str] = frozen
         first = next((each for each in waiting if each.id == check.charge_after), None)
         if first and match and match.mistakes and not _is_its_own(match, check):
             other = _match(state, first, taken)
-            if other and other.mistakes and _is_made_at(other, first, check):
+            if other and other.mistakes:
                 waiting[waiting.index(first)] = check
                 check, match = first, other
         if match and match.mistakes:
@@ -78,8 +78,6 @@ def _repeated(match: Match, check: Check, earlier: dict[Check, Match]) -> Check 
                 and match.blame.is_repeat_of(first.blame, alike=False)
             ):
                 return other
-            if match.diagnosis and match.diagnosis == first.diagnosis:
-                return other
     return None
 
 
@@ -87,10 +85,6 @@ def _is_its_own(match: Match, check: Check) -> bool:
     return any(
         each in check.mistakes or (each.source and each.diagnosis) for each in match.mistakes
     )
-
-
-def _is_made_at(match: Match, first: Check, later: Check) -> bool:
-    return any(match.before.inputs(later) & set(each.swaps) for each in match.mistakes)
 
 
 def _match(state: Explanation, check: Check, taken: Sequence[Observation]) -> Match | None:
@@ -172,7 +166,7 @@ def _has_better_attempt(state: Explanation, check: Check, shared: Match) -> bool
     def is_better(attempt: Attempt) -> bool:
         fit, seen = Fitter.of(state).fit(check, attempt), attempt.observation
         if fit and not (fit.is_repeat or fit.distance > (UNBOUND if attempt.step.error else 0)):
-            return check.sort == "number" or (fit.gap <= 1 and has_symptoms(attempt, state))
+            return check.sort == "number" or fit.gap <= 1
         # A table that comes from nowhere was still meant for this, if results come from it.
         is_alike = (
             check.sort == "table"
