@@ -1,5 +1,6 @@
 """The notebook as plain code, from which edited programs are put together."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,6 +9,8 @@ from grader.judge.edits.editor import Edit
 from grader.lineage.graph import Lineage
 from grader.lineage.nodes import Statement
 from grader.records.evidence import Step
+
+MAX_CELLS = 10_000
 
 
 @dataclass(frozen=True)
@@ -20,12 +23,15 @@ class Program:
         """Those at the top level that ran, less any that had to be stopped."""
         steps = [each for each in self.lineage.evidence.steps if not each.met_a_limit]
         found = (self.lineage.statement(each.unit, each.node) for each in steps)
-        return [each for each in found if each]
+        return [each for each in found if each and each.unit in self.lines]
 
     @cached_property
     def lines(self) -> dict[str, list[str]]:
-        sources = [each for each in self.lineage.evidence.sources if not each.within]
-        lines = {each.unit: each.code.split("\n") for each in sources}
+        lines = {
+            each.unit: re.split(r"\r\n?|\n", each.code)
+            for each in self.lineage.evidence.sources
+            if each.unit == str(each.cell) and each.cell <= MAX_CELLS
+        }
         for edit in self.edits:
             start = edit.statement.tree.lineno - 1
             lines[edit.statement.unit][start : start + len(edit.lines)] = edit.lines
