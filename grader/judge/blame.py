@@ -79,9 +79,9 @@ class Blame:
         """Whether it comes from another call of the helper that made the earlier wrong value."""
         made = [node for node in earlier.nodes if node.statement.function and is_work(node)]
         steps, statements = {node.step.id for node in made}, {node.statement.key for node in made}
-        behind = ancestors(self.attempt.nodes)
-        return steps.isdisjoint(node.step.id for node in behind) and any(
-            node.statement.key in statements for node in behind
+        return any(
+            node.statement.key in statements and node.step.id not in steps
+            for node in ancestors(self.attempt.nodes)
         )
 
     def has_unproven_call_of(self, earlier: "Blame") -> bool:

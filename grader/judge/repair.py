@@ -12,7 +12,7 @@ from grader.checks import Check, View
 from grader.judge.attempts import Attempt
 from grader.judge.explanation import Explanation
 from grader.judge.search import Search
-from grader.judge.trials import Patch, Spot, Trial, is_stub, restorable, spot_of
+from grader.judge.trials import Spot, Trial, is_stub, restorable, spot_of
 from grader.judge.walk import Walked, walk
 from grader.records.evidence import Evidence, Observation
 
@@ -70,15 +70,14 @@ class Repaired:
         return Repaired(real, latest, patches, tried, overruled)
 
     def _needs_no_repair(self, check: Check) -> bool:
-        """On a short text, as where only the last of several batches is scored."""
-        twins = self.real.state.search.twins
-        if not twins or check.sort != "number":
+        """On a short text, as where only the last of several batches counts."""
+        search = self.real.state.search
+        if not (search.twins and check.is_distinctive(search.expected(check))):
             return False
-        expected = check.expected(twins[0].work)
-        found = check.find(expected, twins[0]) if check.is_distinctive(expected) else []
-        return check.is_distinctive(self.real.state.search.expected(check)) and any(
-            not check.is_rounded_copy(each, twins[0]) for each in found
-        )
+        twin = search.twins[0]
+        found = check.find(check.expected(twin.work), twin)
+        was_wrong = not search.matches(check)
+        return was_wrong and any(not check.is_rounded_copy(each, twin) for each in found)
 
     def _merit(self, trial: Trial, view: View, lost: set[Check]) -> tuple[int, ...]:
         state, fresh = self.latest.state, trial[len(self.patches) :]
@@ -87,7 +86,7 @@ class Repaired:
         changed = state.lineage.after(nodes).union(nodes)
         steps, given = {node.step.id for node in changed}, {each.check for each in trial}
         hoped = {each for patch in fresh for each in restorable(state, patch.check)} & lost
-        if not all(map(_takes_place_of_another, fresh)):  # much gives an infinity
+        if not all(each.attempt.is_repeat for each in fresh):  # much gives an infinity
             hoped = {
                 each
                 for each in hoped
@@ -143,13 +142,6 @@ def _is_right(search: Search, check: Check, steps: set[str], state: Explanation)
         and (check.sort != "number" or (expected and (not mistakes or math.isfinite(expected))))
         for mistakes in [(), *earlier]
         for each, expected in search.matches(check, mistakes)
-    )
-
-
-def _takes_place_of_another(patch: Patch) -> bool:
-    seen = patch.attempt.observation
-    return bool(
-        seen and patch.attempt.is_repeat and patch.check not in patch.explanation.claimants(seen)
     )
 
 

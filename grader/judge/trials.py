@@ -160,15 +160,14 @@ class _Planner:
                 yield cost, Patch(check, supply, attempt, spot, state, before)
 
     def _cost(self, check: Check, attempt: Attempt) -> float | None:
-        seen, right = attempt.observation, self.state.seen(check)
+        seen = attempt.observation
         if (
             check.sort == "table"
             and attempt.is_repeat
             and seen
-            and right
-            and seen.identity == right[0].identity
+            and check in self.state.claimants(seen)
         ):
-            return None  # another container may hide a later mistake, but mends nothing
+            return None  # it is right, and another form of it could only hide a later mistake
         fit = Fitter.of(self.state).fit(check, attempt)
         if self._is_absent(check):
             return fit.distance + fit.gap / 2 if fit else self._long_shot(check, attempt)
@@ -265,8 +264,9 @@ class _Planner:
     def _relied_on(self) -> set[Node]:
         return ancestors(
             node
-            for check, seen in self.walked.found.items()
-            if check.sort == "number" and self.walked.matches[check].is_right
+            for check, match in self.walked.matches.items()
+            if check.sort == "number" and match.is_right and match.candidate
+            for seen in self.state.seen(check) or [match.candidate.observation]
             for node in self.state.lineage.nodes_of(seen)
         )
 

@@ -224,6 +224,9 @@ class _Bench:
         if is_near and any(each >= Origin.UNDECIDED for each in origins):
             why = "It is the right value, though not all its inputs were recognised."
             return Ruling(Verdict("pass", seen, doubt="undecided"), why)
+        if is_near and not origins and seen in self.real.state.seen(check) and self.charges:
+            why = "It is right, given an earlier mistake."  # and plain, so no twin could show that
+            return Ruling(Verdict("carried", seen, follows=(self.charges[0].payer.id,)), why)
         may_repeat = (is_near or not seen) and check.sort == "number" and not converts
         first = _first_made(blame, check, self.charges) if may_repeat else None
         if check.sort == "number" and not (first or converts):
@@ -294,6 +297,8 @@ def _first_made(blame: Blame, wrong: Check, charges: list[_Charge]) -> tuple[Che
         kinds = {(one.sort, getattr(one, "whole", None)) for one in (wrong, each.wrong)}
         if how := blame.is_repeat_of(each.blame, alike=len(kinds) == 1):
             return each.payer, how
+        if kinds == {("table", True)} and blame.calls_again(each.blame):
+            return each.payer, "written"
     return None
 
 

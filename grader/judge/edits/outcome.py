@@ -59,7 +59,10 @@ class Outcome:
         if not self.restores(
             check, old[check]
         ):  # the attempt may have been at a task that seemed not to be done
-            missing = [each for each in old if old[each].verdict.status == "missing"]
+            follows_text = self.real.state.search.follows_text  # unlike what any broken table gives
+            missing = [
+                each for each in old if old[each].verdict.status == "missing" and follows_text(each)
+            ]
             return (
                 check.sort == "number"
                 and any(self.restores(each, old[each]) for each in missing)
