@@ -229,7 +229,8 @@ class _Bench:
             return Ruling(Verdict("carried", seen, follows=(self.charges[0].payer.id,)), why)
         may_repeat = (is_near or not seen) and check.sort == "number" and not converts
         first = _first_made(blame, check, self.charges) if may_repeat else None
-        if check.sort == "number" and not (first or converts):
+        is_mended = attempt.observation and self.repaired.has_reached(attempt.observation)
+        if check.sort == "number" and not (first or converts or is_mended):
             first = self._makes_table_again(check, blame)
         if first:
             return _again(seen, *first)
@@ -241,7 +242,7 @@ class _Bench:
             verdict = Verdict("carried", seen, follows=(untried[0].payer.id,), doubt="unrepaired")
             return Ruling(verdict, "It comes from a wrong value that no repair could replace.")
         facts = {}
-        if attempt.observation and self.repaired.has_reached(attempt.observation):
+        if is_mended:
             facts = {"remark": "wrong_again"}
         elif origins:
             facts = {"remark": "unfollowing" if is_near else "by_chance"}
