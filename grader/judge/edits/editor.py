@@ -191,8 +191,10 @@ class Editor:
         cost = 0.75 + abs(own.line - other.line) / 20 if is_near else 2
         around = [binding, *binding.parents, *state.lineage.uses([binding])]
         held = {check.key for node in around for check in state.landmarks.get(node, ())}
-        if held:
-            cost = min(cost, 0.75 if held & self.needs else 1.5)
+        if held & self.needs:
+            cost = 0.25 if is_near else 0.75
+        elif held:
+            cost = min(cost, 1.5)
         return cost - 0.75 * self._is_idle(binding.name)
 
     def _is_idle(self, name: str) -> bool:
@@ -254,6 +256,8 @@ def _of_expression(tree: ast.expr) -> Iterator[_Change]:
         case ast.Constant(int(number)) if type(number) is int and number < 4:
             for new_number in {number + 1, abs(number - 1)}:
                 yield 0.75 + (new_number > 1), "number", tree, str(new_number)
+        case ast.Constant(int(number)) if type(number) is int and number < 10_000:  # too few
+            yield 0.75, "number", tree, str(10 * number)
         case ast.Slice(lower, upper, None) if lower or upper:
             yield 0.75, "index", tree, ast.unparse(ast.Slice(upper, lower))
             if other := {"1:": ":-1", ":-1": "1:"}.get(ast.unparse(tree)):
