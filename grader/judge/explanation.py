@@ -83,8 +83,8 @@ class Explanation:
     def first_landmarks(self) -> dict[Node, frozenset[Check]]:
         """Where each value was first made, and not passed on or made again."""
         latest_first = sorted(self.landmarks, key=lambda node: -node.order)
-        firsts = {self.landmarks[node]: node for node in latest_first}
-        return {node: checks for checks, node in firsts.items()}
+        firsts = {check: node for node in latest_first for check in self.landmarks[node]}
+        return {node: self.landmarks[node] for node in firsts.values()}
 
     def _is_sure(self, check: Check, seen: Observation, expected: object) -> bool:
         if check.sort == "number":

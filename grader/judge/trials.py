@@ -310,6 +310,8 @@ def _unbound(state: Explanation) -> Iterator[Attempt]:
     for name in sorted(uses.keys() - {"", *(getattr(each.func, "id", "") for each in calls)}):
         step = uses[name][0].step
         statement = lineage.statement(step.unit, step.node)
+        if uses[name][0].is_misspelt and uses[name][0].callers:
+            continue  # a name of the helper's own, which differs from call to call
         if statement and name not in written_targets(statement.tree):  # else it is mended after
             yield Attempt(step, tuple(uses[name]), None, statement, name)
 

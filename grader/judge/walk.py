@@ -146,11 +146,23 @@ def _is_rival(wrong: Match, check: Check) -> bool:
     right = min((steps.index(each.step) for each in wrong.before.seen(check)), default=len(steps))
     if is_number and wrong.is_shared and right < steps.index(wrong.candidate.observation.step):
         return False  # it is the right result of a later task
+    if check.sort == "table" and _is_a_later_table(wrong, check):
+        return False
     return bool(wrong.support) and (
         not is_number
         or Fitter.of(wrong.before).has_inputs(check, wrong.candidate)
         or wrong.before.lineage.derives(wrong.candidate.observation, *wrong.before.seen(check))
     )
+
+
+def _is_a_later_table(wrong: Match, check: Check) -> bool:
+    """A new table that is made from the right one is a try at the next, if there is a next."""
+    assert wrong.candidate
+    state, seen = wrong.before, wrong.candidate.observation
+    right = state.seen(check)
+    has_next = any(each.sort == "table" for each in state.followers(check))
+    is_new = not (wrong.diagnosis or seen.name in {each.name for each in right if each.name})
+    return has_next and is_new and state.lineage.derives(seen, *right)
 
 
 def _has_better_attempt(state: Explanation, check: Check, shared: Match) -> bool:

@@ -72,6 +72,8 @@ def test_the_oracle_tells_which_stage_changed(oracle, old, new, expected):
         ("torch_helpers", "* 9 // 10", "* 9 / 10", "val_loss"),
         ("torch_helpers", "model[seq[:-1]", "model[seq[:-0]", "loss"),
         ("torch_helpers", "smooth = table", "smooth = tabe", "probabilities"),
+        ("small_functions", "[counts.get", "[couns.get", "probabilities"),
+        ("small_functions", "c / whole", "c // whole", "probabilities"),
         ("pandas_frames", "np.log(model.to", "np.log(models.to", "loss"),
     ],
 )

@@ -188,11 +188,11 @@ class Editor:
     def _remoteness(self, binding: Node) -> float:
         own, other, state = self.statement, binding.statement, self.state
         is_near = (other.unit, other.function) == (own.unit, own.function)
-        cost = 0.75 + abs(own.line - other.line) / 20 if is_near else 2
+        cost = 0.5 + abs(own.line - other.line) / 20 if is_near else 2
         around = [binding, *binding.parents, *state.lineage.uses([binding])]
         held = {check.key for node in around for check in state.landmarks.get(node, ())}
         if held & self.needs:
-            cost = 0.25 if is_near else 0.75
+            cost = 0.25 if is_near else 1
         elif held:
             cost = min(cost, 1.5)
         return cost - 0.75 * self._is_idle(binding.name)
