@@ -116,7 +116,11 @@ class Pairing:
             and self._is_in_place(check, each)
             and any(map(has_table, self.fitter.inputs(each)))
         ]
-        failures = [each for each in shown if not each.observation and self._is_beside(check, each)]
+        failures = [
+            each
+            for each in shown
+            if each.step.error and not each.observation and self._is_beside(check, each)
+        ]
         untrained = (
             each for each in (*numbers, *failures) if state.lineage.trained.isdisjoint(each.nodes)
         )
@@ -124,22 +128,26 @@ class Pairing:
 
     def _is_beside(self, check: Check, failure: Attempt) -> bool:
         """Whether it comes between the results of the tasks before and after, or shows one."""
-        checks = [*self.fitter.state.search.assignment.checks]
-        at = checks.index(check)
-        before, after = (
-            [self.found[each] for each in side if each in self.found]
-            for side in (checks[:at], checks[at + 1 :])
-        )
-        if not failure.step.error or not before:
+        search = self.fitter.state.search
+        if check.sort != "number":
+            behind = ancestors(failure.nodes, self.fitter.marks)
+            operations = {
+                name for node in behind if node.step is failure.step for name in node.operations
+            }
+            return (
+                check.shows_a_table
+                and check.gap(operations, search.expected(check), search.main) is not None
+            )
+        numbers = [each for each in search.assignment.checks if each.sort == "number"]
+        at = numbers.index(check)
+        neighbours = [
+            self.found.get(each) for each in numbers[max(at - 1, 0) : at + 2] if each is not check
+        ]
+        if not all(neighbours):  # it may as well be the other missing one's
             return False
-        is_between = before[-1][-1].order < failure.order and (
-            not after or failure.order < after[0][-1].order
-        )
-        neighbours = [node for each in (before[-1], *after[:1]) for node in each]
-        shows_one = check.sort == "number" and not ancestors(
-            failure.nodes, self.fitter.marks
-        ).isdisjoint(neighbours)
-        return is_between or shows_one
+        results = [node for each in neighbours if each for node in each]
+        is_between = results[0].order < failure.order < results[-1].order
+        return is_between or not ancestors(failure.nodes, self.fitter.marks).isdisjoint(results)
 
     def _is_in_place(self, check: Check, attempt: Attempt) -> bool:
         return self._swaps(check, attempt) <= SWAPS_ALLOWED and self._is_due(check, attempt)

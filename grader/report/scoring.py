@@ -188,6 +188,8 @@ def _feedback(finding: Finding, judgement: Judgement, rubric: Rubric) -> Feedbac
         if incident := _obstacle(finding, judgement, rubric):
             causes = [say["missing_after_limit" if incident.breach else "missing_after_problem"]]
             facts["cell"] = str(incident.cell)
+        elif finding.fix_at:
+            causes, facts["cell"] = [say["missing_after_problem"]], str(finding.fix_at[0])
     return Feedback(
         title=fill(*titles, facts=facts),
         where=", ".join(place),

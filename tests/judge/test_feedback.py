@@ -237,3 +237,12 @@ def test_a_dead_kernel_that_cost_points_is_flagged(grade):
     result = grade(edited(VAL, "__import__('os')._exit(1)", cells=APART))
     assert set(lost(result)) == {"val_loss"}
     assert ("limit", None) in reasons(result)
+
+
+def test_a_result_that_is_shown_but_never_made_is_sent_to_that_line(grade):
+    result = grade(
+        edited("train_loss = score(early_probs, early)\n", "", "plt.imshow(counts.log1p());", "")
+    )
+    assert set(lost(result)) == {"train_loss", "heatmap"}
+    assert result.check("train_loss").fix_at.cell == 8
+    assert result.check("heatmap").fix_at is None
