@@ -156,7 +156,7 @@ def _operations(nodes: set[Node]) -> frozenset[str]:
 
 
 def _computes(statement: Statement, nodes: set[Node]) -> bool:
-    """Unlike a constant, a size or a `print`, which two results may share without a mistake in it."""
+    """Unlike a constant, a size or a `print`, which results may share without a mistake."""
     own = [node for node in nodes if node.statement is statement]
     is_size = {name for node in own for name in node.operations} == {"len"}
     gives_value = written_targets(statement.tree) or isinstance(statement.tree, ast.Return)

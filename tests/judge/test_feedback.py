@@ -240,9 +240,11 @@ def test_a_dead_kernel_that_cost_points_is_flagged(grade):
 
 
 def test_a_result_that_is_shown_but_never_made_is_sent_to_that_line(grade):
-    result = grade(
-        edited("train_loss = score(early_probs, early)\n", "", "plt.imshow(counts.log1p());", "")
+    cells = edited(
+        "train_loss = score(early_probs, early)\n", "", "plt.imshow(counts.log1p());", ""
     )
+    shown = ("print(train_loss, val_loss, ", "print(val_loss, train_loss)\nprint(")
+    result = grade(edited(*shown, cells=cells))
     assert set(lost(result)) == {"train_loss", "heatmap"}
     assert result.check("train_loss").fix_at.cell == 8
     assert result.check("heatmap").fix_at is None
