@@ -8,7 +8,7 @@ from grader.checks import Check
 from grader.judge.attempts import Attempt, attempts_in
 from grader.judge.explanation import Explanation
 from grader.judge.fit import Fit, Fitter, has_table
-from grader.lineage.nodes import Node, ancestors
+from grader.lineage.nodes import ancestors
 from grader.records.evidence import Observation
 
 Pairs = dict[Check, tuple[Attempt, Fit]]
@@ -40,9 +40,7 @@ def pair(
     places = {
         check: own[-1].order for check, own in nodes.items() if own and check.sort == "number"
     }
-    pairing = Pairing(
-        Fitter.of(state), checks, free, places, {check: own for check, own in nodes.items() if own}
-    )
+    pairing = Pairing(Fitter.of(state), checks, free, places)
     while offers := list(pairing.offers()):
         # A check that others follow from chooses before them.
         later = {
@@ -87,7 +85,6 @@ class Pairing:
     checks: list[Check]
     free: list[Attempt]
     places: dict[Check, int]  # of each numeric result, its order in the run
-    found: dict[Check, tuple[Node, ...]]
     pairs: Pairs = field(default_factory=dict)
 
     def offers(self) -> Iterator[_Offer]:
@@ -128,26 +125,23 @@ class Pairing:
 
     def _is_beside(self, check: Check, failure: Attempt) -> bool:
         """Whether it comes between the results of the tasks before and after, or shows one."""
-        search = self.fitter.state.search
+        search, marks = self.fitter.state.search, self.fitter.marks
+        behind = ancestors(failure.nodes, marks)
         if check.sort != "number":
-            behind = ancestors(failure.nodes, self.fitter.marks)
-            operations = {
-                name for node in behind if node.step is failure.step for name in node.operations
-            }
+            own = {name for node in behind if node.step is failure.step for name in node.operations}
             return (
                 check.shows_a_table
-                and check.gap(operations, search.expected(check), search.main) is not None
+                and check.gap(own, search.expected(check), search.main) is not None
             )
         numbers = [each for each in search.assignment.checks if each.sort == "number"]
         at = numbers.index(check)
-        neighbours = [
-            self.found.get(each) for each in numbers[max(at - 1, 0) : at + 2] if each is not check
-        ]
-        if not all(neighbours):  # it may as well be the other missing one's
-            return False
-        results = [node for each in neighbours if each for node in each]
-        is_between = results[0].order < failure.order < results[-1].order
-        return is_between or not ancestors(failure.nodes, self.fitter.marks).isdisjoint(results)
+        neighbours = [each for each in numbers[max(at - 1, 0) : at + 2] if each is not check]
+        if not (neighbours and all(each in self.places for each in neighbours)):
+            return False  # it may as well be the other missing one's
+        is_between = self.places[neighbours[0]] < failure.order < self.places[neighbours[-1]]
+        return is_between or any(
+            each in marks.get(node, ()) for node in behind for each in neighbours
+        )
 
     def _is_in_place(self, check: Check, attempt: Attempt) -> bool:
         return self._swaps(check, attempt) <= SWAPS_ALLOWED and self._is_due(check, attempt)

@@ -82,9 +82,13 @@ def _repeated(match: Match, check: Check, earlier: dict[Check, Match]) -> Check 
 
 
 def _is_its_own(match: Match, check: Check) -> bool:
-    return any(
-        each in check.mistakes or (each.source and each.diagnosis) for each in match.mistakes
-    )
+    """As a mistake in counts that this check pays for is."""
+    bystanders = match.before.search.assignment.bystanders
+    counts = [
+        each for each in bystanders if each.charged_to == check.id and getattr(each, "whole", False)
+    ]
+    own = [mistake for each in (check, *counts) for mistake in each.mistakes]
+    return any(each in own or (each.source and each.diagnosis) for each in match.mistakes)
 
 
 def _match(state: Explanation, check: Check, taken: Sequence[Observation]) -> Match | None:

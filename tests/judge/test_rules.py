@@ -212,6 +212,10 @@ CASES = {
         ),
         unnamed("val_loss"),
     ),
+    "training_counts_transposed": (
+        edited("count_pairs(early)", "count_pairs(early).T"),
+        {"val_loss": "transposed_counts"},
+    ),
     "same_wrong_call_written_again": (
         edited(
             "probs = fit(counts)",
