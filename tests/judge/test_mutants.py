@@ -10,8 +10,8 @@ from judge.mutation_run import describe, outcome, rates
 from judge.oracle import CHANGED, DEBATABLE, SAME, STYLES, Oracle
 
 TEXT = made_up_play()
-# Against getting worse. They are below the target: docs/grading.md has the measured rates.
-FLOORS = {"right checks lost": 0.85, "statement found": 0.65, "cell found": 0.85}
+# A sample of 22 may have two misses by chance. docs/grading.md has the measured rates.
+FLOORS = {"right checks lost": 0.95, "statement found": 0.9, "cell found": 0.95}
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +73,12 @@ def test_the_oracle_tells_which_stage_changed(oracle, old, new, expected):
         ("torch_helpers", "model[seq[:-1]", "model[seq[:-0]", "loss"),
         ("torch_helpers", "smooth = table", "smooth = tabe", "probabilities"),
         ("small_functions", "[counts.get", "[couns.get", "probabilities"),
+        (
+            "list_loops",
+            "total - math.log(table[nums[i]][nums",
+            "total - math.log(table[nums[i]][numss",
+            "loss",
+        ),
         ("small_functions", "c / whole", "c // whole", "probabilities"),
         ("pandas_frames", "np.log(model.to", "np.log(models.to", "loss"),
     ],

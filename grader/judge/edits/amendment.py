@@ -46,9 +46,8 @@ def _edits_worth_trying(rulings: Rulings, search: EditSearch) -> int:
     is_mixed_up = search.blame.attempt.is_repeat  # and so another result may be missing for it
     if is_mixed_up or (len(failed) > 1 and not all(each.diagnosis for each in failed)):
         return MANY
-    if ruling.blame and any(node.is_misspelt for node in ruling.blame.nodes):
-        return 0  # the error says where
-    return FEW if ruling.verdict.diagnosis else SOME
+    is_misspelt = any(node.is_misspelt for node in search.blame.nodes)
+    return FEW if ruling.verdict.diagnosis or is_misspelt else SOME
 
 
 def _failed(rulings: Rulings) -> set[Check]:
