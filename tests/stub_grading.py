@@ -58,7 +58,7 @@ def grade(*arguments):
 
         return SimpleNamespace(grade=grade_one)
 
-    launcher = nullcontext(SimpleNamespace(close=lambda: None))
+    launcher = nullcontext(SimpleNamespace(close=lambda: None, preload_for=lambda _: None))
     with (
         patch("grader.commands.grade_run.Pipeline", pipeline),
         patch("grader.commands.grade_run.choose_isolation", lambda _: "landlock"),

@@ -262,13 +262,13 @@ class _Planner:
 
     @cached_property
     def _relied_on(self) -> set[Node]:
-        return ancestors(
-            node
-            for check, match in self.walked.matches.items()
-            if check.sort == "number" and match.is_right and match.candidate
-            for seen in self.state.seen(check) or [match.candidate.observation]
-            for node in self.state.lineage.nodes_of(seen)
-        )
+        results = []
+        for check, seen in self.walked.found.items():
+            if check.sort == "number" and self.walked.matches[check].is_right:
+                # A second infinity may be another result, gone wrong.
+                is_sure = check.is_distinctive(self.state.search.expected(check))
+                results += [seen, *(self.state.seen(check) if is_sure else ())]
+        return ancestors(node for seen in results for node in self.state.lineage.nodes_of(seen))
 
     @cached_property
     def _nones(self) -> set[Node]:

@@ -119,7 +119,9 @@ class Outcome:
         if old.verdict.status != "fail":
             why = "One small edit gives the right result."
             return Ruling(Verdict("fail"), why, blame=blame, edit=self.edit)
-        return replace(old, verdict=replace(old.verdict, doubt=None), edit=self.edit)
+        # The edit settles whether it is one mistake, but not which name it has.
+        doubt = old.verdict.doubt if old.verdict.diagnosis else None
+        return replace(old, verdict=replace(old.verdict, doubt=doubt), edit=self.edit)
 
     @cached_property
     def _missing(self) -> Rulings:
